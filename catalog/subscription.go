@@ -1,0 +1,62 @@
+package catalog
+
+// Subscription is a subscription of the snapshot's database. Its connection
+// string is never read.
+type Subscription struct {
+	Name         string   `json:"name"`
+	OID          OID      `json:"oid"`
+	Owner        Role     `json:"owner"`
+	Enabled      bool     `json:"enabled"`
+	Slot         string   `json:"slot,omitempty"`
+	Publications []string `json:"publications"`
+
+	Binary         bool `json:"binary,omitempty"`
+	DisableOnError bool `json:"disable_on_error,omitempty"`
+	RunAsOwner     bool `json:"run_as_owner,omitempty"`
+	TwoPhase       bool `json:"two_phase,omitempty"`
+	// LocalOnly is set by origin = none.
+	LocalOnly bool `json:"local_only,omitempty"`
+
+	// Tables is sorted by name.
+	Tables []SubscribedTable `json:"tables,omitempty"`
+	// Receiving is set where the apply worker had heard from its publisher when
+	// the snapshot was taken.
+	Receiving bool `json:"receiving,omitempty"`
+}
+
+// Role is a role with the attributes that decide what it may apply.
+type Role struct {
+	Name      string `json:"name"`
+	Superuser bool   `json:"superuser,omitempty"`
+	BypassRLS bool   `json:"bypass_rls,omitempty"`
+}
+
+// SyncState is how far a table's initial copy has come.
+type SyncState string
+
+// The states of pg_subscription_rel, in their order.
+const (
+	SyncWaiting      SyncState = "waiting"
+	SyncCopying      SyncState = "copying"
+	SyncCopied       SyncState = "copied"
+	SyncSynchronized SyncState = "synchronized"
+	SyncReady        SyncState = "ready"
+)
+
+// SubscribedTable is a table that a subscription applies changes to.
+type SubscribedTable struct {
+	Name  Name      `json:"name"`
+	State SyncState `json:"state"`
+}
+
+// Slot is a logical replication slot.
+type Slot struct {
+	Name   string `json:"name"`
+	Active bool   `json:"active,omitempty"`
+	// Confirmed is the position up to which the consumer has applied changes.
+	Confirmed LSN `json:"confirmed,omitempty"`
+	// Restart is the oldest position that the slot keeps in the log.
+	Restart LSN `json:"restart,omitempty"`
+	// Lost is set where the server has removed log that the slot needs.
+	Lost bool `json:"lost,omitempty"`
+}
