@@ -1,0 +1,53 @@
+package replication
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// The reasons for which [Watcher.Run] stops that a caller can act on. Test for
+// them with [errors.Is]; the error's text adds the details.
+var (
+	// ErrNotAllowed lasts until someone changes the set-up: the role lacks
+	// REPLICATION, pg_hba.conf refuses it, a pooler is in between, or wal_level
+	// is not logical.
+	ErrNotAllowed = errors.New("logical replication is not allowed on this connection")
+	// ErrNoRoom means that the publisher has too few free slots or walsenders to
+	// spare some.
+	ErrNoRoom = errors.New("the publisher has no room for another stream")
+	// ErrBusy means that the watcher gave way: to an open write transaction
+	// while making its slot, or to a lock while decoding.
+	ErrBusy = errors.New("gave way to an open transaction on the publisher")
+	// ErrFellBehind means that the watcher gave up its position rather than
+	// retain more WAL or queue more observations.
+	ErrFellBehind = errors.New("gave up the position in the stream")
+	// ErrNoPublication means that a publication does not exist, or no longer.
+	// From PostgreSQL 18 on, which skips missing ones, it means that none does.
+	ErrNoPublication = errors.New("a publication is missing")
+)
+
+// The SQLSTATE codes that have a meaning here.
+const (
+	codeProtocolViolation     = "08P01" // a pooler refuses the start-up parameter
+	codeFeatureNotSupported   = "0A000"
+	codeInvalidAuthorization  = "28000"
+	codeInsufficientPrivilege = "42501"
+	codeSyntaxError           = "42601"
+	codeUndefinedObject       = "42704"
+	codeTooManyConnections    = "53300"
+	codeConfigurationLimit    = "53400"
+	codeLockNotAvailable      = "55P03"
+)
+
+// reasons maps the SQLSTATE codes of one step to what they mean there.
+type reasons map[string]error
+
+// explain says what was being done when err came, and adds its reason if known.
+func (r reasons) explain(doing string, err error) error {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && r[pgErr.Code] != nil {
+		return fmt.Errorf("%w: %s: %w", r[pgErr.Code], doing, err)
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}
