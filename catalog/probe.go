@@ -1,0 +1,32 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Mark stands for the state of a database's catalog. It is far cheaper to take
+// than a snapshot. The zero Mark differs from every real one.
+type Mark struct {
+	activity, slots, digest string
+}
+
+// Differs reports whether a snapshot taken now might differ from one taken at
+// the earlier mark. Temporary tables, TRUNCATE and VACUUM do not count.
+func (m Mark) Differs(earlier Mark) bool {
+	return m.digest != earlier.digest || m.slots != earlier.slots
+}
+
+// Probe returns the database's mark. If nothing has been written since the last
+// one, it reads no catalog at all.
+func Probe(ctx context.Context, conn *pgx.Conn, last Mark) (Mark, error) {
+	mark := Mark{digest: last.digest}
+	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
+		if err := s.one("activity", &mark.activity, &mark.slots); err != nil || mark.activity == last.activity {
+			return err
+		}
+		return s.one("digest", &mark.digest)
+	})
+	return mark, err
+}

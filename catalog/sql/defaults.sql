@@ -1,0 +1,1 @@
+SELECT oid, adrelid, adnum, adbin::pg_catalog.text FROM pg_catalog.pg_attrdef
