@@ -85,3 +85,7 @@ func Sample(now time.Time) Message {
 		Hint:  "This is a sample from schemalag notify test. There is nothing to repair.",
 	}
 }
+
+func (m Message) lag() (lag time.Duration, known bool) {
+	return max(m.Now.Sub(m.Since), 0), !m.Since.IsZero() && !m.Now.IsZero()
+}

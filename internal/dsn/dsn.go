@@ -3,6 +3,7 @@
 package dsn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,12 +29,9 @@ type DSN struct {
 }
 
 // Parse reads a URL or keyword/value string as libpq does, filling gaps from
-// PG* variables and service files. Its errors quote nothing of text.
+// PG* variables and service files. Its errors never quote a password.
 func Parse(text string) (DSN, error) {
 	text = strings.TrimSpace(text)
-	if err := checkForm(text); err != nil {
-		return DSN{}, err
-	}
 	config, err := parse(text)
 	if err != nil {
 		return DSN{}, err
@@ -51,10 +49,7 @@ func Parse(text string) (DSN, error) {
 	for _, fallback := range config.Fallbacks {
 		add(fallback.Host, fallback.Port)
 	}
-	database := config.Database
-	if database == "" {
-		database = config.User
-	}
+	database := cmp.Or(config.Database, config.User)
 	return DSN{
 		address: strings.Join(addresses, ",") + "/" + database,
 		short:   strings.Join(hosts, ",") + "/" + database,
@@ -105,10 +100,7 @@ func (d DSN) Config() (*pgx.ConnConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	application := config.RuntimeParams["application_name"]
-	if application == "" {
-		application = "schemalag"
-	}
+	application := cmp.Or(config.RuntimeParams["application_name"], "schemalag")
 	config.RuntimeParams = map[string]string{"application_name": application, "client_encoding": "UTF8"}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = defaultConnectTimeout

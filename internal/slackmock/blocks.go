@@ -100,8 +100,8 @@ func (b block) plain() string {
 
 var (
 	// markup finds a code block, inline code, bold text, or a <link|label>.
-	markup   = regexp.MustCompile("(?s:```\n?(.*?)\n?```)|`([^`\n]+)`|\\*([^*\n\u200b][^*\n]*)\\*|<[^>|]*\\|([^>]*)>")
-	entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "\u200b", "")
+	markup   = regexp.MustCompile("(?s:```\n?(.*?)\n?```)|`([^`\n]+)`|\\*([^*\n]+)\\*|<[^>|]*\\|([^>]*)>")
+	entities = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
 )
 
 func (t textObject) plain() string {

@@ -1,0 +1,108 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/schemalag/schemalag/internal/textfile"
+)
+
+const (
+	fileVersion = "1"
+	maxFileSize = 1 << 20
+	maxLinks    = 1000
+)
+
+// readFile holds the one list of the file's keys.
+func (l *loader) readFile(path string) layer {
+	var f layer
+	if l.public(setting{text: path, origin: "--config"}) == "" {
+		return f
+	}
+	text, err := textfile.Read(path, maxFileSize)
+	if err != nil {
+		l.fail("config file", err)
+		return f
+	}
+	d := document{l, path}
+	root := d.parse(text)
+	if root == nil {
+		return f
+	}
+	d.checkVersion(root)
+	d.mapping(keys{
+		"version":        d.scalar(new(setting)),
+		"links":          d.links(&f.links),
+		"include":        d.list(&f.include),
+		"exclude":        d.list(&f.exclude),
+		"schedule":       d.scalar(&f.schedule),
+		"probe_interval": d.scalar(&f.probeInterval),
+		"stream":         d.scalar(&f.stream),
+		"grace":          d.scalar(&f.grace),
+		"remind":         d.scalar(&f.remind),
+		"state_dir":      d.scalar(&f.stateDir),
+		"notify": d.mapping(keys{
+			"slack": d.mapping(keys{
+				"webhook":      d.scalar(&f.slackWebhook.value),
+				"webhook_file": d.scalar(&f.slackWebhook.file),
+				"token":        d.scalar(&f.slackToken.value),
+				"token_file":   d.scalar(&f.slackToken.file),
+				"channel":      d.scalar(&f.slackChannel),
+				"api_url":      d.scalar(&f.slackAPI),
+			}),
+			"webhook": d.mapping(keys{
+				"url":      d.scalar(&f.webhook.value),
+				"url_file": d.scalar(&f.webhook.file),
+			}),
+		}),
+	})("top level", root)
+	return f
+}
+
+func (d document) links(into *[]link) decoder {
+	return func(key string, n *yaml.Node) {
+		switch {
+		case isNull(n):
+			return
+		case n.Kind != yaml.SequenceNode:
+			d.fail(d.at(n, key), errors.New(`want a list, with each link starting "- name: …"`))
+			return
+		case len(n.Content) > maxLinks:
+			d.fail(d.at(n, key), fmt.Errorf("more than the limit of %d links", maxLinks))
+			return
+		}
+		for _, item := range n.Content {
+			var k link
+			d.mapping(keys{
+				"name":            d.scalar(&k.name),
+				"publisher":       d.scalar(&k.publisher.value),
+				"publisher_file":  d.scalar(&k.publisher.file),
+				"subscriber":      d.scalar(&k.subscriber.value),
+				"subscriber_file": d.scalar(&k.subscriber.file),
+				"subscription":    d.scalar(&k.subscription),
+				"publications":    d.list(&k.publications),
+				"include":         d.list(&k.include),
+				"exclude":         d.list(&k.exclude),
+				"stream":          d.scalar(&k.stream),
+			})(key, resolve(item))
+			if !k.name.isSet() {
+				d.fail(d.at(item, key), errors.New("this link has no name"))
+			}
+			*into = append(*into, k)
+		}
+	}
+}
+
+// checkVersion comes first, so that a newer file is not blamed for its new keys.
+func (d document) checkVersion(root *yaml.Node) {
+	if root.Kind != yaml.MappingNode {
+		return
+	}
+	for key, value := range entries(root) {
+		if key.Value == "version" && value.Value != fileVersion {
+			d.fail(d.at(value, "version"), fmt.Errorf("this schemalag reads only version %s", fileVersion))
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schemalag/schemalag/internal/schedule"
+)
+
+const (
+	defaultProbeInterval = 2 * time.Second
+	minProbeInterval     = 10 * time.Millisecond
+	defaultRemind        = 4 * time.Hour
+)
+
+// Load reads the file at path, unless path is empty, then the environment
+// through getenv (usually os.Getenv), then the flags. Its error is one line
+// that starts with the file and line, the variable or the flag at fault.
+func Load(path string, getenv func(string) string, flags Overrides) (*Config, error) {
+	l := &loader{getenv: getenv}
+	file, env, flag := l.readFile(path), environment(getenv), flags.layer()
+	if l.err != nil {
+		return nil, l.err
+	}
+	c := &Config{
+		Path:          path,
+		Filter:        l.filter(file.link, flag.link),
+		Pairs:         l.pairs(file, env, flag, flags.Links),
+		Schedule:      parsed(l, schedule.Parse, schedule.Schedule{}, file.schedule, flag.schedule),
+		ProbeInterval: parsed(l, parseProbeInterval, defaultProbeInterval, file.probeInterval, flag.probeInterval),
+		Grace:         parsed(l, ParseDuration, 0, file.grace, flag.grace),
+		Remind:        parsed(l, ParseDuration, defaultRemind, file.remind, flag.remind),
+		StateDir:      l.stateDir(last(file.stateDir, flag.stateDir)),
+		notifiers:     l.notifiers(file, env),
+	}
+	parsed(l, parseStream, StreamAuto, file.stream, flag.stream) // a mistake also when there is no pair
+	if l.err != nil {
+		return nil, l.err
+	}
+	return c, nil
+}
+
+func environment(getenv func(string) string) layer {
+	variable := func(name string) setting {
+		name = "SCHEMALAG_" + name
+		return setting{text: strings.TrimSpace(getenv(name)), origin: name}
+	}
+	either := func(name string) secret { return secret{variable(name), variable(name + "_FILE")} }
+	return layer{
+		link:         link{publisher: either("PUBLISHER"), subscriber: either("SUBSCRIBER")},
+		slackWebhook: either("SLACK_WEBHOOK"),
+		slackToken:   either("SLACK_TOKEN"),
+		slackChannel: variable("SLACK_CHANNEL"),
+		webhook:      either("WEBHOOK"),
+	}
+}
+
+func (o Overrides) layer() layer {
+	flag := func(name, text string) setting { return setting{text: strings.TrimSpace(text), origin: name} }
+	flags := func(name string, texts []string) (list []setting) {
+		for _, text := range texts {
+			if s := flag(name, text); s.isSet() {
+				list = append(list, s)
+			}
+		}
+		return list
+	}
+	return layer{
+		link: link{
+			publisher:    secret{value: flag("--publisher", o.Publisher)},
+			subscriber:   secret{value: flag("--subscriber", o.Subscriber)},
+			subscription: flag("--subscription", o.Subscription),
+			stream:       flag("--stream", o.Stream),
+			publications: flags("--publication", o.Publications),
+			include:      flags("--include", o.Include),
+			exclude:      flags("--exclude", o.Exclude),
+		},
+		schedule:      flag("--schedule", o.Schedule),
+		probeInterval: flag("--probe-interval", o.ProbeInterval),
+		grace:         flag("--grace", o.Grace),
+		remind:        flag("--remind", o.Remind),
+		stateDir:      flag("--state-dir", o.StateDir),
+	}
+}
+
+func (l *loader) stateDir(s setting) string {
+	if s.isSet() {
+		return l.path(s)
+	}
+	// The XDG specification has a relative path ignored.
+	if base := l.getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "schemalag")
+	}
+	if home := l.getenv("HOME"); filepath.IsAbs(home) {
+		return filepath.Join(home, ".local", "state", "schemalag")
+	}
+	return ""
+}
+
+func parseProbeInterval(text string) (time.Duration, error) {
+	d, err := ParseDuration(text)
+	if err == nil && d < minProbeInterval {
+		err = fmt.Errorf("%q is shorter than the least interval, %s", text, minProbeInterval)
+	}
+	return d, err
+}
+
+func parseStream(text string) (Stream, error) {
+	switch strings.ToLower(text) {
+	case "auto":
+		return StreamAuto, nil
+	case "on", "true", "yes":
+		return StreamOn, nil
+	case "off", "false", "no":
+		return StreamOff, nil
+	}
+	return "", fmt.Errorf("%q is not auto, on or off", text)
+}

@@ -1,0 +1,49 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/schemalag/schemalag/notify"
+)
+
+func (l *loader) notifiers(file, env layer) map[string]notify.Notifier {
+	notifiers := map[string]notify.Notifier{}
+	if slack := l.slack(file, env); slack != nil {
+		notifiers["slack"] = slack
+	}
+	if url := last(file.webhook, env.webhook); url.isSet() {
+		webhook, err := notify.NewWebhook(l.reveal(url))
+		l.fail(url.origin(), err)
+		notifiers["webhook"] = webhook
+	}
+	return notifiers
+}
+
+// slack lets a webhook or a token in the environment replace either in the file.
+func (l *loader) slack(file, env layer) notify.Notifier {
+	source := file
+	if env.slackWebhook.isSet() || env.slackToken.isSet() {
+		source = env
+	}
+	webhook, token, channel := source.slackWebhook, source.slackToken, last(file.slackChannel, env.slackChannel)
+	switch {
+	case webhook.isSet() && token.isSet():
+		l.fail(token.origin(), fmt.Errorf("give this or %s, not both", webhook.origin()))
+	case webhook.isSet() && source.slackChannel.isSet():
+		l.fail(source.slackChannel.origin, errors.New("a Slack webhook always posts to its own channel; a channel goes with a token"))
+	case webhook.isSet():
+		n, err := notify.NewSlackWebhook(l.reveal(webhook))
+		l.fail(webhook.origin(), err)
+		return n
+	case token.isSet() && !channel.isSet():
+		l.fail(token.origin(), errors.New(`a Slack token needs a channel: set SCHEMALAG_SLACK_CHANNEL, or channel: "#name" with its quotes`))
+	case token.isSet():
+		n, err := notify.NewSlackBot(l.reveal(token), l.public(channel), file.slackAPI.text)
+		l.fail(token.origin(), err)
+		return n
+	case channel.isSet():
+		l.fail(channel.origin, errors.New("a Slack channel needs a token: set SCHEMALAG_SLACK_TOKEN, token or token_file"))
+	}
+	return nil
+}

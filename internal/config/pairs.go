@@ -1,0 +1,151 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/schemalag/schemalag/internal/dsn"
+	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/pattern"
+)
+
+// maxPatterns counts a top-level pattern once for every link.
+const maxPatterns = 200_000
+
+func (l *loader) pairs(file, env, flag layer, selected []string) []Pair {
+	links := l.choose(file.links, selected)
+	given := last(env.publisher, env.subscriber, flag.publisher, flag.subscriber)
+	switch {
+	case len(links) == 0 && given.isSet(),
+		len(selected) == 0 && flag.publisher.isSet() && flag.subscriber.isSet():
+		links = []link{{}}
+	case len(links) > 1 && given.isSet():
+		// Letting it win would leave the file's links unwatched without a word.
+		l.fail(given.origin(), fmt.Errorf("this names one database, but there are %d links; choose one with --link, or leave this out", len(links)))
+	}
+	var pairs []Pair
+	for _, k := range links {
+		if l.err != nil {
+			return nil
+		}
+		p := Pair{
+			Name:         k.name.text,
+			Publisher:    l.database(last(k.publisher, env.publisher, flag.publisher)),
+			Subscriber:   l.database(last(k.subscriber, env.subscriber, flag.subscriber)),
+			Subscription: parsed(l, parseName, "", k.subscription, flag.subscription),
+			Filter:       l.filter(file.link, k, flag.link),
+			Stream:       parsed(l, parseStream, StreamAuto, file.stream, k.stream, flag.stream),
+		}
+		if len(flag.publications) > 0 {
+			k.publications = flag.publications
+		}
+		for _, s := range k.publications {
+			p.Publications = append(p.Publications, parsed(l, parseName, "", s))
+		}
+		if p.Publisher.IsZero() && p.Subscriber.IsZero() {
+			l.fail(k.name.origin, errors.New("this link has neither a publisher nor a subscriber"))
+		}
+		if p.Name == "" {
+			p.Name = addressName(p.Publisher, p.Subscriber)
+		}
+		pairs = append(pairs, p)
+	}
+	return pairs
+}
+
+func addressName(publisher, subscriber dsn.DSN) string {
+	if publisher.IsZero() || subscriber.IsZero() {
+		return publisher.String() + subscriber.String()
+	}
+	return publisher.String() + " → " + subscriber.String()
+}
+
+// choose checks the links' names, and returns those selected, or else all.
+func (l *loader) choose(links []link, selected []string) []link {
+	var names []string
+	for _, k := range links {
+		name := parsed(l, parseName, "", k.name)
+		if i := slices.Index(names, name); i >= 0 {
+			l.fail(k.name.origin, fmt.Errorf("%q is already used at %s", name, links[i].name.origin))
+		}
+		names = append(names, name)
+	}
+	for _, name := range selected {
+		switch name = l.public(setting{text: name, origin: "--link"}); {
+		case len(links) == 0:
+			l.fail("--link", fmt.Errorf("there is no link %q, as no config file names any", name))
+		case !slices.Contains(names, name):
+			l.fail("--link", fmt.Errorf("there is no link %q; %s", name, suggest(name, names)))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(links), func(k link) bool {
+		return len(selected) > 0 && !slices.Contains(selected, k.name.text)
+	})
+}
+
+func parseName(text string) (string, error) {
+	const maxName = 200
+	switch {
+	case len(text) > maxName:
+		return "", fmt.Errorf("a name has at most %d bytes", maxName)
+	case ident.Printable(text) != text:
+		return "", fmt.Errorf("the name %q has a control character", text)
+	}
+	return text, nil
+}
+
+func (l *loader) database(s secret) dsn.DSN {
+	text := l.reveal(s)
+	if text == "" {
+		return dsn.DSN{}
+	}
+	d, err := dsn.Parse(text)
+	l.fail(s.origin(), err)
+	return d
+}
+
+// filter takes the includes of the last level that has any, and the excludes of all.
+func (l *loader) filter(levels ...link) pattern.Filter {
+	texts := func(settings []setting) (list []string) {
+		for _, s := range settings {
+			if l.patterns++; l.patterns > maxPatterns {
+				l.fail(s.origin, fmt.Errorf("the links have more than %d patterns in all", maxPatterns))
+				return nil
+			}
+			list = append(list, parsed(l, pattern.Parse, pattern.Pattern{}, s).String())
+		}
+		return list
+	}
+	var include, exclude []string
+	for _, level := range levels {
+		if len(level.include) > 0 {
+			include = texts(level.include)
+		}
+		exclude = append(exclude, texts(level.exclude)...)
+	}
+	f, err := pattern.NewFilter(include, exclude)
+	l.fail("patterns", err)
+	return f
+}
+
+// suggest ends the sentence that says that word is not one of known.
+func suggest(word string, known []string) string {
+	const maxListed = 12
+	best, least := "", len(word)/3+2
+	for _, k := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(k)); d < least {
+			best, least = k, d
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(known) > maxListed:
+		return fmt.Sprintf("expected %s or one of %d more", strings.Join(known[:maxListed], ", "), len(known)-maxListed)
+	}
+	return "expected one of " + strings.Join(known, ", ")
+}

@@ -1,0 +1,135 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/slack-go/slack"
+)
+
+const threadVersion = 1
+
+var (
+	tokenForm   = regexp.MustCompile(`^[\w.-]+$`)
+	channelForm = regexp.MustCompile(`^[^\s"',]+$`)
+)
+
+// NewSlackBot returns a notifier that posts to a channel, given by name or ID,
+// with a bot token that has the chat:write scope. An empty apiURL means
+// Slack's own.
+//
+// The first message about some trouble starts a thread. Reminders reply in it;
+// so does a further alert, which shows in the channel too. The ending replies,
+// marks the first message as resolved, and returns an empty thread.
+func NewSlackBot(token, channel, apiURL string) (Notifier, error) {
+	if !tokenForm.MatchString(token) {
+		return nil, errors.New("the Slack token should be one word such as xoxb-…, with no spaces or quotes")
+	}
+	if !channelForm.MatchString(channel) {
+		return nil, errors.New("the Slack channel should be one name or ID, such as #alerts or C0123456789")
+	}
+	apiURL = strings.TrimSuffix(cmp.Or(apiURL, slack.APIURL), "/") + "/"
+	d, err := newDestination("Slack API", apiURL, token)
+	if err != nil {
+		return nil, err
+	}
+	// slack-go takes any JSON object with no "error" for a success.
+	d.check = func(body string) bool {
+		var reply slack.SlackResponse
+		return json.Unmarshal([]byte(body), &reply) == nil && (reply.Ok || reply.Error != "")
+	}
+	b := bot{slack.New(token, slack.OptionHTTPClient(d.client()), slack.OptionAPIURL(apiURL)), channel}
+	return d.notifier(b.send), nil
+}
+
+type bot struct {
+	api     *slack.Client
+	channel string
+}
+
+// conversation is the content of a [Thread].
+type conversation struct {
+	Version int `json:"version"`
+	// Channel is as it was configured. chat.update takes only ChannelID.
+	Channel   string `json:"channel"`
+	ChannelID string `json:"channel_id"`
+	TS        string `json:"ts"`
+	// First is kept because chat.update replaces a message, and reading one
+	// back would need another scope.
+	First post `json:"first"`
+}
+
+func (b bot) send(ctx context.Context, m Message, thread Thread) (Thread, error) {
+	// A thread that cannot be continued costs the threading, never the message.
+	var c conversation
+	if json.Unmarshal([]byte(thread), &c) != nil || c.Version != threadVersion || c.Channel != b.channel ||
+		m.Kind == Digest || m.Kind == Test {
+		return b.start(ctx, m)
+	}
+	if m.Kind == Resolved {
+		// The update goes first because it can be repeated unseen, so a retry
+		// after half of the work does not reply twice.
+		_, _, _, err := b.api.UpdateMessageContext(ctx, c.ChannelID, c.TS, c.First.endedBy(m).options())
+		if failure, ok := errors.AsType[*Error](refusal(err)); err != nil && (!ok || !failure.Final) {
+			return "", refusal(err)
+		}
+		thread = ""
+	}
+	options := []slack.MsgOption{layOut(m).options(), slack.MsgOptionTS(c.TS)}
+	if m.Kind == Alert {
+		options = append(options, slack.MsgOptionBroadcast())
+	}
+	_, _, err := b.api.PostMessageContext(ctx, c.ChannelID, options...)
+	switch errorCode(err) {
+	case "thread_not_found", "message_not_found", "invalid_thread_ts", "cannot_reply_to_message",
+		"restricted_action_thread_locked", "restricted_action_non_threadable_channel", "channel_not_found":
+		return b.start(ctx, m)
+	}
+	return thread, refusal(err)
+}
+
+func (b bot) start(ctx context.Context, m Message) (Thread, error) {
+	p := layOut(m)
+	channelID, ts, err := b.api.PostMessageContext(ctx, b.channel, p.options())
+	if err != nil || m.Kind == Resolved || m.Kind == Test {
+		return "", refusal(err)
+	}
+	thread, err := json.Marshal(conversation{threadVersion, b.channel, channelID, ts, p})
+	return Thread(thread), err
+}
+
+func (p post) options() slack.MsgOption {
+	return slack.MsgOptionCompose(
+		slack.MsgOptionText(p.Text, false), slack.MsgOptionBlocks(p.Blocks.BlockSet...),
+		slack.MsgOptionParse(false), slack.MsgOptionDisableMarkdown(),
+		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
+	)
+}
+
+func errorCode(err error) string {
+	response, _ := errors.AsType[slack.SlackErrorResponse](err)
+	return response.Err
+}
+
+// refusal turns an error code of the Web API into an [*Error], and leaves other errors alone.
+func refusal(err error) error {
+	switch code := errorCode(err); code {
+	case "":
+		return err
+	case "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable",
+		"request_timeout", "team_added_to_org", "org_login_required":
+		return &Error{Reason: code}
+	case "not_in_channel", "channel_not_found":
+		return &Error{Reason: code + "; check the channel, and invite the app to it", Final: true}
+	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive":
+		return &Error{Reason: code + "; check the bot token", Final: true}
+	case "missing_scope":
+		return &Error{Reason: code + "; the app needs chat:write", Final: true}
+	default:
+		return &Error{Reason: code, Final: true}
+	}
+}
