@@ -1,0 +1,92 @@
+// Package summary puts findings into the words and groups that reports and
+// alerts share.
+package summary
+
+import (
+	"slices"
+
+	"github.com/schemalag/schemalag/diff"
+)
+
+// Consequence says what a finding means for its link, as the rest of a sentence
+// that begins with the link's name: "will halt on the next write to public.orders".
+func Consequence(f diff.Finding) string {
+	table := f.Object.Table()
+	switch {
+	case f.Impact == diff.Compatible:
+		return "is compatible"
+	case f.Impact == diff.Open && table.IsZero():
+		return "could not be checked"
+	case f.Impact == diff.Open:
+		return "could not be checked on " + f.Object.String()
+	}
+	predicted, reproduced := "will halt", "is halted"
+	switch f.Impact {
+	case diff.Blocks:
+		predicted, reproduced = "will make the publisher fail", "makes the publisher fail"
+	case diff.Diverges:
+		predicted, reproduced = "will silently diverge", "has silently diverged"
+	case diff.Breaks:
+		predicted, reproduced = "will break a contract", "has broken a contract"
+	}
+	switch {
+	case f.Status == diff.Reproduced && table.IsZero():
+		return reproduced
+	case f.Status == diff.Reproduced:
+		return reproduced + " on " + f.Object.String()
+	case table.IsZero() && f.When == diff.AnyWrite:
+		return predicted + " on the next write"
+	case table.IsZero():
+		return predicted + " on some writes"
+	case f.When == diff.AnyWrite:
+		return predicted + " on the next write to " + table.String()
+	case f.When == diff.SomeOperations:
+		return predicted + " on some kinds of write to " + table.String()
+	}
+	return predicted + " on some values in " + f.Object.String()
+}
+
+// Groups sorts findings by [diff.Order], and gathers those of one link and
+// cause. Each group is led by its worst finding.
+func Groups(findings []diff.Finding) [][]diff.Finding {
+	type key struct{ link, cause string }
+	var groups [][]diff.Finding
+	at := map[key]int{}
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), diff.Order) {
+		i, ok := at[key{f.Link, f.Cause}]
+		if !ok {
+			i = len(groups)
+			at[key{f.Link, f.Cause}] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], f)
+	}
+	return groups
+}
+
+// Steps joins the repairs of one link's findings, keeping the order of each. A
+// step that several share stands once: first if it creates something, and last
+// if it sets the subscription going.
+func Steps(findings []diff.Finding) []diff.Step {
+	var steps, last []diff.Step
+	seen := map[diff.Step]bool{}
+	for _, f := range findings {
+		for _, step := range f.Repair {
+			key := step
+			if step.SQL() != "" {
+				key.Note = ""
+			}
+			switch {
+			case seen[key]:
+			case step.Action == diff.RefreshSubscription:
+				last = append(last, step)
+			case step.Action == diff.EnableSubscription: // a refresh needs it enabled
+				last = slices.Insert(last, 0, step)
+			default:
+				steps = append(steps, step)
+			}
+			seen[key] = true
+		}
+	}
+	return append(steps, last...)
+}
