@@ -39,7 +39,7 @@ type Limits struct {
 	// watcher gives up with [ErrFellBehind]. The default is 1 GiB.
 	MaxRetainedWAL int64
 	// ReleaseWAL is after how many bytes of WAL the slot is moved on. The default
-	// is a sixteenth of MaxRetainedWAL, and the most is half.
+	// is a sixteenth of MaxRetainedWAL, and the most is a third.
 	ReleaseWAL int64
 	// ReleaseInterval is after how long the slot is moved on if less was
 	// written. The default is 5 minutes.
@@ -87,8 +87,8 @@ func (l Limits) validate() error {
 	switch {
 	case l.MaxRetainedWAL < 0 || l.ReleaseInterval < 0 || l.Reserve < 0:
 		return errors.New("a limit is negative")
-	case l.ReleaseWAL <= 0 || l.ReleaseWAL > l.MaxRetainedWAL/2:
-		return fmt.Errorf("ReleaseWAL is %d, but must be from 1 to half of MaxRetainedWAL (%d)", l.ReleaseWAL, l.MaxRetainedWAL)
+	case l.ReleaseWAL <= 0 || l.ReleaseWAL > l.MaxRetainedWAL/3:
+		return fmt.Errorf("ReleaseWAL is %d, but must be from 1 to a third of MaxRetainedWAL (%d)", l.ReleaseWAL, l.MaxRetainedWAL)
 	case l.LockTimeout < time.Millisecond: // the server would round it to 0, which is no limit
 		return fmt.Errorf("LockTimeout is %s, but must be at least 1ms", l.LockTimeout)
 	case l.Timeout < time.Second:

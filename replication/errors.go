@@ -3,6 +3,7 @@ package replication
 import (
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -50,4 +51,10 @@ func (r reasons) explain(doing string, err error) error {
 		return fmt.Errorf("%w: %s: %w", r[pgErr.Code], doing, err)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// isTimeout reports whether a deadline ended the wait, a socket's or a context's.
+func isTimeout(err error) bool {
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout()
 }

@@ -4,13 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/schemalag/schemalag/catalog"
 )
 
 // Watcher reads the stream of some publications, and reports what its watch
 // list lacks. Its methods are safe for concurrent use.
-type Watcher struct{ config Config }
+type Watcher struct {
+	config   Config
+	reporter *reporter
+	position atomic.Uint64
+	running  atomic.Bool
+}
 
 // NewWatcher checks config. It does not connect.
 func NewWatcher(config Config) (*Watcher, error) {
@@ -18,18 +25,46 @@ func NewWatcher(config Config) (*Watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("stream watcher: %w", err)
 	}
-	return &Watcher{config: config}, nil
+	return &Watcher{config: config, reporter: newReporter(maxObjects, config.Logger)}, nil
 }
 
 // SetWatchList replaces the watch list with a copy of list, and lets every
 // object be reported once more. Nothing is reported before the first call.
-func (w *Watcher) SetWatchList(list WatchList) {}
+// Observations made under the previous list may still be on their way.
+func (w *Watcher) SetWatchList(list WatchList) { w.reporter.setList(newIndex(list)) }
 
-// Position returns the LSN up to which every commit has been judged, or 0 before the first stream.
-func (w *Watcher) Position() catalog.LSN { return 0 }
+// Position returns the LSN up to which every commit has been judged, or 0
+// before the first stream. It jumps ahead when a new Run starts streaming.
+func (w *Watcher) Position() catalog.LSN { return catalog.LSN(w.position.Load()) }
 
 // Run streams from the publisher's present position until ctx ends, and then
-// returns nil. It can be called again after an error.
+// returns nil. Any other end is an error, after which Run can be called again.
+// Either way its slots are gone, unless the publisher cannot be reached; that
+// then drops them itself after [Limits.Timeout].
+//
+// observe is called in commit order, on one goroutine that the stream does not
+// wait for, and never after Run has returned. Once ctx has ended, observations
+// not yet delivered are kept for the next Run.
 func (w *Watcher) Run(ctx context.Context, observe func(Observation)) error {
-	return errors.ErrUnsupported
+	if !w.running.CompareAndSwap(false, true) {
+		return errors.New("the stream watcher is already running")
+	}
+	defer w.running.Store(false)
+
+	var delivery sync.WaitGroup
+	ended := make(chan struct{})
+	err := newSession(w).run(ctx, func(from catalog.LSN) {
+		delivery.Go(func() {
+			if w.config.OnStart != nil {
+				w.config.OnStart(from)
+			}
+			w.reporter.deliver(ctx, ended, observe)
+		})
+	})
+	close(ended)
+	delivery.Wait()
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // the error is only the echo of ctx's end
+	}
+	return err
 }

@@ -1,0 +1,103 @@
+package replication
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/schemalag/schemalag/catalog"
+)
+
+// session is one unbroken reading of the stream, through a series of slots.
+type session struct {
+	*Watcher
+	// name is the application_name of its connections, and begins its slots' names.
+	name   string
+	slots  int // made so far
+	guard  *guard
+	sender *walsender
+	// receiver reads from sender, and has since the position from and the time began.
+	receiver *receiver
+	from     catalog.LSN
+	began    time.Time
+	// retryAt is when a new slot may be tried again, after one gave way.
+	retryAt time.Time
+}
+
+func newSession(w *Watcher) *session {
+	return &session{Watcher: w, name: "schemalag_" + strings.ToLower(rand.Text()[:12])}
+}
+
+// run streams until there is a reason to stop, and returns that.
+func (s *session) run(ctx context.Context, started func(catalog.LSN)) error {
+	var err error
+	if s.guard, err = openGuard(ctx, s.config, s.name); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	var guarding sync.WaitGroup
+	guarding.Go(func() {
+		stop(s.guard.watch(ctx))
+		s.guard.conn.close()
+	})
+	stop(s.stream(ctx, started))
+	if s.sender != nil {
+		s.sender.close()
+	}
+	guarding.Wait()
+	return context.Cause(ctx)
+}
+
+func (s *session) stream(ctx context.Context, started func(catalog.LSN)) error {
+	if err := s.begin(ctx); err != nil {
+		return err
+	}
+	s.position.Store(uint64(s.from))
+	started(s.from)
+	for {
+		if err := s.receive(ctx); err != nil {
+			return err
+		}
+		if err := s.rotateIfDue(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) open(ctx context.Context) (*walsender, error) {
+	s.slots++
+	return openWalsender(ctx, s.config, s.name, fmt.Sprintf("%s_%d", s.name, s.slots))
+}
+
+func (s *session) begin(ctx context.Context) (err error) {
+	if s.sender, err = s.open(ctx); err != nil {
+		return err
+	}
+	from, err := s.sender.create(ctx, s.config.Limits.Timeout)
+	if err != nil {
+		return err
+	}
+	return s.start(ctx, from)
+}
+
+// start streams from s.sender. Transactions that the sender before it had not
+// finished are forgotten: this one sends them again, whole.
+func (s *session) start(ctx context.Context, from catalog.LSN) error {
+	limits := s.config.Limits
+	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
+	defer cancel()
+	s.receiver = &receiver{conn: s.sender.PgConn, limits: limits, handle: newJudge(s.reporter).handle, position: from}
+	s.from, s.began = from, time.Now()
+	knowsOrigin := s.guard.latest.Load().Version >= 16_00_00
+	return s.sender.start(ctx, from, s.config.Publications, s.config.LocalOnly && knowsOrigin)
+}
+
+// receive follows the stream for one tick.
+func (s *session) receive(ctx context.Context) error {
+	err := s.receiver.receive(ctx)
+	s.position.Store(uint64(s.receiver.position))
+	return err
+}

@@ -1,0 +1,63 @@
+package replication
+
+import (
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+)
+
+// transaction holds what must wait for a commit.
+type transaction struct {
+	xid uint32
+	// suspects is in the order of their first change, and has one entry a table version.
+	suspects []suspect
+	position map[*table]int // in suspects
+	// tables holds the Relation messages of a streamed transaction, which count
+	// for others only once it commits. It is nil for any other transaction.
+	tables map[catalog.OID]*table
+}
+
+// suspect is a change to a table that has something to report.
+type suspect struct {
+	table     *table
+	operation Operation
+	xid       uint32 // of its subtransaction
+}
+
+// add remembers s, unless a change that outlives it stands for the same table.
+//
+// Subtransactions nest, and take their XIDs from the outside in, so a rollback
+// undoes exactly the XIDs from its own on. Whenever any change to a table
+// survives, then, the one with the oldest XID does.
+func (t *transaction) add(s suspect) {
+	if i, found := t.position[s.table]; found {
+		if precedes(s.xid, t.suspects[i].xid) {
+			t.suspects[i] = s
+		}
+		return
+	}
+	if len(t.suspects) >= maxObjects {
+		return
+	}
+	if t.position == nil {
+		t.position = map[*table]int{}
+	}
+	t.position[s.table] = len(t.suspects)
+	t.suspects = append(t.suspects, s)
+}
+
+// rollBack forgets a subtransaction and those inside it.
+func (t *transaction) rollBack(subXID uint32) {
+	clear(t.tables) // the publisher describes them again
+	before := len(t.suspects)
+	t.suspects = slices.DeleteFunc(t.suspects, func(s suspect) bool { return !precedes(s.xid, subXID) })
+	if len(t.suspects) < before {
+		clear(t.position)
+		for i, s := range t.suspects {
+			t.position[s.table] = i
+		}
+	}
+}
+
+// precedes orders XIDs, which wrap around.
+func precedes(a, b uint32) bool { return a-b >= 1<<31 }
