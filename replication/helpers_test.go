@@ -27,14 +27,11 @@ func TestMain(m *testing.M) {
 		os.Exit(runChild(dsn))
 	}
 	code := m.Run()
-	if err := pgtest.Close(); err != nil || code != 0 {
-		fmt.Fprintln(os.Stderr, "clean-up:", err)
-		os.Exit(1)
-	}
-	if err := goleak.Find(); err != nil {
+	if err := errors.Join(pgtest.Close(), goleak.Find()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		code = 1
 	}
+	os.Exit(code)
 }
 
 const (
@@ -290,7 +287,7 @@ func begin(t *testing.T, db *pgtest.DB, sql string) *pgx.Conn {
 }
 
 // gate blocks whoever passes it until it is opened, at the end of the test at the latest.
-func gate(t *testing.T) (pass, open func()) {
+func gate(t testing.TB) (pass, open func()) {
 	t.Helper()
 	c := make(chan struct{})
 	open = sync.OnceFunc(func() { close(c) })

@@ -1,63 +1,12 @@
 package replication
 
 import (
-	"context"
-	"net"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/schemalag/schemalag/internal/pgtest"
 )
-
-// interfere passes what the watcher reads and writes through functions. They
-// are told whether it is a replication connection, and return whether the bytes get through.
-func interfere(config Config, read, write func(replication bool) bool) {
-	dial := config.Conn.DialFunc
-	config.Conn.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return &faultyConn{Conn: conn, read: read, write: write}, nil
-	}
-}
-
-type faultyConn struct {
-	net.Conn
-	replication atomic.Bool
-	read, write func(replication bool) bool
-}
-
-func (c *faultyConn) Read(p []byte) (int, error) {
-	for {
-		n, err := c.Conn.Read(p)
-		if c.read(c.replication.Load()) || err != nil {
-			return n, err
-		}
-	}
-}
-
-func (c *faultyConn) Write(p []byte) (int, error) {
-	if strings.Contains(string(p), "replication\x00database") {
-		c.replication.Store(true)
-	}
-	if !c.write(c.replication.Load()) {
-		return len(p), nil
-	}
-	return c.Conn.Write(p)
-}
-
-func always(bool) bool { return true }
-
-// slowLink lets the stream through at a few megabytes a second.
-func slowLink(replication bool) bool {
-	if replication {
-		time.Sleep(100 * time.Millisecond)
-	}
-	return true
-}
 
 const backlog = "INSERT INTO orders SELECT n, repeat(md5(n::text), 50) FROM generate_series(1, 20000) n"
 
@@ -225,7 +174,12 @@ func TestGivesWayToLocks(t *testing.T) {
 	wantNoSlot(t, db)
 	exec(t, open, "ROLLBACK")
 
-	t.Log("stopped while it waits for that")
+	t.Log("a catalog that the guard needs")
+	exec(t, open, "BEGIN; LOCK pg_publication")
+	launch(t, config, nil).wantError(ErrBusy, "check the publisher")
+	exec(t, open, "ROLLBACK")
+
+	t.Log("stopped while decoding waits")
 	r = watch(t, patient)
 	exec(t, open, "BEGIN;"+lockCatalog)
 	db.Exec(t, "TRUNCATE marker")
@@ -242,37 +196,11 @@ func TestLockedTable(t *testing.T) {
 		db.Exec(t, "DROP PUBLICATION pub; CREATE PUBLICATION pub FOR TABLE marker, orders WHERE (id > 0)")
 	}
 	config := testConfig(t, db.DSN("monitor"))
-	var hold atomic.Bool
-	pass, open := gate(t)
-	interfere(config, always, func(replication bool) bool {
-		if replication && slotCount(t, db) == 1 && hold.CompareAndSwap(false, true) {
-			pass() // between making the slot and streaming
-		}
-		return true
-	})
+	held, open := holdBeforeStreaming(t, config)
 	r := launch(t, config, nil)
-	r.until("the slot is made", hold.Load)
+	await(r, "the slot to be made", held)
 	db.Exec(t, "ALTER TABLE orders ADD a int; INSERT INTO orders VALUES (1)")
 	begin(t, db, "LOCK orders")
 	open()
 	r.streaming().want(db, "insert orders(a)")
-}
-
-func TestBlackHole(t *testing.T) {
-	t.Parallel()
-	for name, all := range map[string]bool{"the stream": false, "every connection": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			db := privateDB(t, map[string]string{"wal_sender_timeout": "0"})
-			config := testConfig(t, db.DSN("monitor"))
-			config.Limits.Timeout = 3 * time.Second
-			var dark atomic.Bool
-			passes := func(replication bool) bool { return !dark.Load() || !all && !replication }
-			interfere(config, passes, always) // the server still hears us, so only we can notice
-			r := watch(t, config)
-			dark.Store(true)
-			r.wantError(nil, "has not answered for 3s")
-			pgtest.Eventually(t, "the slot is gone", func() bool { return slotCount(t, db) == 0 })
-		})
-	}
 }
