@@ -160,7 +160,7 @@ func group(items []Item, ended bool) text {
 		t = t.add("\n", span{code, oneLine(items[listed].Object, maxName)})
 	}
 	if consequence.text != "" {
-		consequence.text = "The first: " + consequence.text
+		consequence.text = "For the first of these: " + consequence.text
 	}
 	return t.add("\n", more(len(items)-listed, ""), consequence).line(details)
 }

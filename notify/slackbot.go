@@ -15,7 +15,7 @@ const threadVersion = 1
 
 var (
 	tokenForm   = regexp.MustCompile(`^[\w.-]+$`)
-	channelForm = regexp.MustCompile(`^[^\s"',]+$`)
+	channelForm = regexp.MustCompile(`^[^\s"'“”‘’,]+$`)
 )
 
 // NewSlackBot returns a notifier that posts to a channel, given by name or ID,

@@ -65,6 +65,14 @@ func (d document) mapping(known keys) decoder {
 	return func(parent string, n *yaml.Node) { d.merge(known, parent, n, map[string]bool{}) }
 }
 
+// section is a mapping whose presence matters even if it sets nothing.
+func (d document) section(origin *string, known keys) decoder {
+	return func(key string, n *yaml.Node) {
+		*origin = d.at(n, key)
+		d.mapping(known)(key, n)
+	}
+}
+
 // merge decodes the keys of n that are not taken yet, and then those that it
 // inherits through "<<".
 func (d document) merge(known keys, parent string, n *yaml.Node, taken map[string]bool) {

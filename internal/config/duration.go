@@ -11,12 +11,15 @@ import (
 
 const day = 24 * time.Hour
 
-var leadingDays = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
+var (
+	leadingDays    = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
+	unitWithSpaces = regexp.MustCompile(` *([a-z]+) *`)
+)
 
 // ParseDuration reads a duration that is not negative, such as 30s, 1h30m, 7d
 // or 0. A day is 24 hours.
 func ParseDuration(text string) (time.Duration, error) {
-	rest := strings.ToLower(strings.Join(strings.Fields(text), ""))
+	rest := unitWithSpaces.ReplaceAllString(strings.ToLower(strings.TrimSpace(text)), "$1")
 	days := 0.0
 	if m := leadingDays.FindStringSubmatch(rest); m != nil {
 		days, _ = strconv.ParseFloat(m[1], 64) // out of range gives +Inf, refused below

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -22,6 +23,10 @@ func (l *loader) readFile(path string) layer {
 		return f
 	}
 	text, err := textfile.Read(path, maxFileSize)
+	if err == nil && strings.TrimSpace(text) == "" {
+		// Taking a failed write for a config would stop all watching on a reload.
+		err = fmt.Errorf("%s is empty", path)
+	}
 	if err != nil {
 		l.fail("config file", err)
 		return f
@@ -44,7 +49,7 @@ func (l *loader) readFile(path string) layer {
 		"remind":         d.scalar(&f.remind),
 		"state_dir":      d.scalar(&f.stateDir),
 		"notify": d.mapping(keys{
-			"slack": d.mapping(keys{
+			"slack": d.section(&f.slackOrigin, keys{
 				"webhook":      d.scalar(&f.slackWebhook.value),
 				"webhook_file": d.scalar(&f.slackWebhook.file),
 				"token":        d.scalar(&f.slackToken.value),
@@ -52,7 +57,7 @@ func (l *loader) readFile(path string) layer {
 				"channel":      d.scalar(&f.slackChannel),
 				"api_url":      d.scalar(&f.slackAPI),
 			}),
-			"webhook": d.mapping(keys{
+			"webhook": d.section(&f.webhookOrigin, keys{
 				"url":      d.scalar(&f.webhook.value),
 				"url_file": d.scalar(&f.webhook.file),
 			}),

@@ -16,6 +16,8 @@ func (l *loader) notifiers(file, env layer) map[string]notify.Notifier {
 		webhook, err := notify.NewWebhook(l.reveal(url))
 		l.fail(url.origin(), err)
 		notifiers["webhook"] = webhook
+	} else if file.webhookOrigin != "" {
+		l.fail(file.webhookOrigin, errors.New("nothing would be sent; set url, url_file or SCHEMALAG_WEBHOOK"))
 	}
 	return notifiers
 }
@@ -39,11 +41,23 @@ func (l *loader) slack(file, env layer) notify.Notifier {
 	case token.isSet() && !channel.isSet():
 		l.fail(token.origin(), errors.New(`a Slack token needs a channel: set SCHEMALAG_SLACK_CHANNEL, or channel: "#name" with its quotes`))
 	case token.isSet():
-		n, err := notify.NewSlackBot(l.reveal(token), l.public(channel), file.slackAPI.text)
-		l.fail(token.origin(), err)
-		return n
+		return l.slackBot(token, channel, file.slackAPI)
 	case channel.isSet():
 		l.fail(channel.origin, errors.New("a Slack channel needs a token: set SCHEMALAG_SLACK_TOKEN, token or token_file"))
+	case file.slackOrigin != "":
+		l.fail(file.slackOrigin, errors.New("nothing would be sent; set a webhook, or a token and a channel"))
 	}
 	return nil
+}
+
+// slackBot adds one setting at a time, so that an error names the one at fault.
+func (l *loader) slackBot(token secret, channel, api setting) notify.Notifier {
+	text := l.reveal(token)
+	_, err := notify.NewSlackBot(text, "any", "")
+	l.fail(token.origin(), err)
+	_, err = notify.NewSlackBot(text, l.public(channel), "")
+	l.fail(channel.origin, err)
+	n, err := notify.NewSlackBot(text, channel.text, api.text)
+	l.fail(api.origin, err)
+	return n
 }

@@ -22,12 +22,17 @@ var (
 	errExpanded = fmt.Errorf("aliases make the file larger than the limit of %d MiB", maxExpanded>>20)
 
 	needsQuotes = regexp.MustCompile(`(?:: |- |[\[,])\s*([*@])`)
+	pastedSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?[\x{a0}\x{202f}]`)
 	// quotation finds where a message of the library repeats more than a character of the file.
 	quotation = regexp.MustCompile(" ?(?:'[^' ]{2,}'|\"[^\" ]{2,}\"|`[^`]{2,}`)")
 )
 
 // parse returns the file's one document, or nil if it is empty or at fault.
 func (d document) parse(text string) *yaml.Node {
+	if at := pastedSpace.FindStringIndex(text); at != nil {
+		d.fail(d.line(1+strings.Count(text[:at[0]], "\n")), errors.New("a no-break space, as a web page leaves, stands where YAML needs a plain one"))
+		return nil
+	}
 	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
 		if depth > maxDepth {
 			return errDepth
@@ -105,8 +110,11 @@ func hint(line string) string {
 		}
 		return fmt.Sprintf("; put a value that starts with %s in quotes, as in %s", m[1], example)
 	}
-	if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+	switch line = strings.TrimLeft(line, " "); {
+	case strings.HasPrefix(line, "\t"):
 		return "; indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
 	}
 	return ""
 }

@@ -90,8 +90,10 @@ func (d DSN) MarshalText() ([]byte, error) { return []byte(d.address), nil }
 //
 // The settings suit pgbouncer in transaction mode: the only start-up
 // parameters are application_name and client_encoding, and no statement is
-// named or cached. A query with arguments takes two round trips, so through a
-// pooler it belongs in a transaction.
+// named or cached. A query is one round trip with values as text, so pgx knows
+// an argument's type only from its Go type. For binary values, or arguments
+// such as a slice of a named type, pass [pgx.QueryExecModeDescribeExec] first,
+// which survives a pooler only inside a transaction.
 func (d DSN) Config() (*pgx.ConnConfig, error) {
 	if d.IsZero() {
 		return nil, errors.New("no database was given")
@@ -105,7 +107,7 @@ func (d DSN) Config() (*pgx.ConnConfig, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = defaultConnectTimeout
 	}
-	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	config.StatementCacheCapacity, config.DescriptionCacheCapacity = 0, 0
 	return config, nil
 }

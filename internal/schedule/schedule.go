@@ -7,6 +7,7 @@ package schedule
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // CRON_TZ must work in an image with no zone files
@@ -60,6 +61,9 @@ func parse(fields []string) (cron.Schedule, error) {
 	if !strings.HasPrefix(spec, "@") && len(fields) != 5 {
 		return nil, errors.New(`want five fields (minute hour day month weekday) as in "*/15 * * * *", or "@every 15m"`)
 	}
+	if err := checkSteps(fields); err != nil {
+		return nil, err
+	}
 	parsed, err := cron.ParseStandard(spec)
 	if err != nil {
 		return nil, err
@@ -78,6 +82,20 @@ func parse(fields []string) (cron.Schedule, error) {
 		return calendar, nil
 	}
 	return wallClock{calendar, zone}, nil
+}
+
+// checkSteps refuses the likes of */90 minutes, which cron takes for hourly.
+func checkSteps(fields []string) error {
+	sizes := []int{60, 24, 31, 12, 7}
+	for i, field := range fields[:min(len(fields), len(sizes))] {
+		for part := range strings.SplitSeq(field, ",") {
+			_, text, _ := strings.Cut(part, "/")
+			if step, err := strconv.Atoi(text); err == nil && step > sizes[i] {
+				return fmt.Errorf(`the step in %s is larger than its field; for a long interval write "@every 90m"`, part)
+			}
+		}
+	}
+	return nil
 }
 
 // String returns the schedule as it was written, with single spaces.
