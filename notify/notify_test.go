@@ -99,7 +99,7 @@ func TestReplies(t *testing.T) {
 				w.Header().Set("Retry-After", c.retryAfter)
 				w.WriteHeader(c.status)
 				token := body[max(strings.LastIndex(string(body), "token="), 0):]
-				fmt.Fprintf(w, "the_reason\n\x1b %s %s %s %s", r.Host, r.URL, token, strings.Repeat("é", 500))
+				_, _ = fmt.Fprintf(w, "the_reason\n\x1b %s %s %s %s", r.Host, r.URL, token, strings.Repeat("é", 500))
 			})
 			e := failure(t.Context(), t, at(url))
 			if e.Final != c.final || e.RetryAfter != c.wait || !strings.Contains(e.Reason, "the_reason") || requests.Load() != 1 {
@@ -148,7 +148,7 @@ func TestNetworkFailuresMayBeRetried(t *testing.T) {
 
 func TestAWebPageIsNotSlack(t *testing.T) {
 	for _, body := range []string{"<html>Sign in</html>", "{}"} {
-		url := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
+		url := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) })
 		for _, n := range []notify.Notifier{must(notify.NewSlackWebhook(url)), must(notify.NewSlackBot(secret, "alerts", url))} {
 			if e := failure(t.Context(), t, n); !e.Final {
 				t.Errorf("%s: got %+v", body, *e)

@@ -65,7 +65,7 @@ func TestHalfAnEndingRepliesOnce(t *testing.T) {
 		var failed atomic.Bool
 		bot := must(notify.NewSlackBot(mock.Token(), slackmock.Channel, serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/"+method && !failed.Swap(true) {
-				fmt.Fprint(w, `{"ok": false, "error": "internal_error"}`)
+				_, _ = fmt.Fprint(w, `{"ok": false, "error": "internal_error"}`)
 				return
 			}
 			proxy.ServeHTTP(w, r)

@@ -12,11 +12,12 @@ import (
 // separated by "…", occur in order.
 func checkError(t *testing.T, err error, want string) {
 	t.Helper()
-	rest, found := fmt.Sprint(err), true
+	rest := fmt.Sprint(err)
 	if strings.Contains(rest, "hunter") || strings.Contains(rest, "\n") {
 		t.Errorf("a secret or a second line: %v", err)
 	}
 	for part := range strings.SplitSeq(want, "…") {
+		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {
 			t.Errorf("got %.300v, want %s", err, want)
 			return
