@@ -1,0 +1,211 @@
+package incident
+
+import (
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+)
+
+// observe brings the incidents into line with the findings.
+func (r *round) observe() {
+	seen := make(map[diff.ID]struct{}, len(r.ledger.live))
+	r.reported = make([]*Incident, 0, len(r.ledger.live))
+	var fresh []*diff.Finding
+	for i := range r.view.Findings {
+		f := &r.view.Findings[i]
+		if f.Impact == diff.Compatible {
+			continue
+		}
+		before := len(seen)
+		if seen[f.ID] = struct{}{}; len(seen) == before {
+			continue
+		}
+		if blinds(f) {
+			r.blind[f.Link] = true
+		}
+		if in := r.ledger.live[f.ID]; in != nil {
+			r.reported = append(r.reported, r.follow(in, f))
+		} else {
+			fresh = append(fresh, f)
+		}
+	}
+	someAbsent := len(r.reported) < len(r.ledger.live)
+	r.begin(fresh)
+	if someAbsent {
+		covers := r.covers()
+		for id, in := range r.ledger.live {
+			if _, ok := seen[id]; !ok {
+				r.absent(in, covers)
+			}
+		}
+	}
+}
+
+// place is a table of a link.
+type place struct {
+	link  string
+	table catalog.Name
+}
+
+func placeOf(f *diff.Finding) place { return place{f.Link, f.Object.Table()} }
+
+func (r *round) begin(findings []*diff.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	// A table that has been locked since first sight is only now being judged.
+	unseen := map[place]bool{}
+	for _, in := range r.ledger.live {
+		if in.Baseline && passing(&in.Finding) {
+			unseen[placeOf(&in.Finding)] = true
+		}
+	}
+	for _, f := range findings {
+		in := &Incident{
+			ID: ID(newID(r.now, r.ledger.pair, string(f.ID))), Pair: r.ledger.pair, State: Open, Finding: *f, Since: r.now,
+			Baseline: !r.ledger.sighted[f.Link] || unseen[placeOf(f)],
+		}
+		r.edited[f.ID] = in
+		r.event(in, Began, severity(f).describe())
+		r.reported = append(r.reported, r.follow(in, f))
+	}
+}
+
+// follow updates an incident whose finding is reported, and returns it.
+func (r *round) follow(in *Incident, f *diff.Finding) *Incident {
+	if in.Hidden {
+		in = r.edit(in)
+		in.Hidden = false
+		r.event(in, Reappeared, "")
+	}
+	if !alike(&in.Finding, f) {
+		in = r.edit(in)
+		// Coming back from open to what people were told is no news.
+		if severity(f).exceeds(severity(&in.Finding).join(in.Told)) {
+			in.Baseline = false
+			r.event(in, Worsened, severity(f).describe())
+		}
+		in.Finding = *f
+	}
+	in = r.followAck(in)
+	if news := severity(f).exceeds(in.Told); news == in.Pending.IsZero() {
+		in = r.edit(in)
+		if in.Pending = r.now; !news {
+			in.Pending = never
+		}
+	}
+	return in
+}
+
+func (r *round) followAck(in *Incident) *Incident {
+	ack, exists := r.acks[in.Finding.ID]
+	if !exists && !in.Acked {
+		return in
+	}
+	holds := r.acks.Holds(in.Finding, r.now)
+	voided := exists && !holds && !ack.Expired(r.now)
+	if voided {
+		r.change.Voided = append(r.change.Voided, ack)
+		in = r.edit(in)
+		in.Baseline = false
+	}
+	if holds == in.Acked {
+		return in
+	}
+	in = r.edit(in)
+	in.Acked = holds
+	switch {
+	case holds:
+		r.event(in, AckBegan, ack.By+": "+ack.Reason)
+	case voided:
+		r.event(in, AckEnded, "the finding became worse")
+	case exists:
+		r.event(in, AckEnded, "it expired")
+	default:
+		r.event(in, AckEnded, "it was removed")
+	}
+	if !holds && in.Thread != "" {
+		// It alerts anew, and has served its grace.
+		in.Told, in.Pending = Severity{}, in.Since
+	}
+	return in
+}
+
+// alike reports whether two findings of one ID differ at most in their
+// evidence, whose times and positions move with every check.
+func alike(a, b *diff.Finding) bool {
+	return severity(a) == severity(b) && a.Message == b.Message && a.Cause == b.Cause && a.Example == b.Example &&
+		a.Error == b.Error && a.Probe == b.Probe && a.Rerun == b.Rerun && slices.Equal(a.Repair, b.Repair) &&
+		(a.Transaction == nil) == (b.Transaction == nil) && (a.Transaction == nil || a.Transaction.LSN == b.Transaction.LSN)
+}
+
+// covers returns the reported open findings by table.
+func (r *round) covers() map[place][]*diff.Finding {
+	covers := map[place][]*diff.Finding{}
+	for _, in := range r.reported {
+		if f := &in.Finding; f.Impact == diff.Open && !blinds(f) {
+			covers[placeOf(f)] = append(covers[placeOf(f)], f)
+		}
+	}
+	return covers
+}
+
+// absent ends an incident whose finding is not reported, unless that may be
+// for want of evidence.
+func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
+	f := &in.Finding
+	if r.unjudged(f.Link) {
+		return
+	}
+	_, watched := r.view.Links[f.Link]
+	switch table := f.Object.Table(); {
+	// A pair that could not be judged reports that under a name that is no link's.
+	case !watched && (r.ledger.sighted[f.Link] || !blinds(f)):
+		r.end(in, Dropped, "its link is gone")
+	case !table.IsZero() && !r.view.Filter.Admits(table.Schema, table.Name):
+		r.end(in, Dropped, "its table is excluded")
+	case !slices.ContainsFunc(covers[placeOf(f)], func(cover *diff.Finding) bool { return r.hides(cover, in) }):
+		r.end(in, Repaired, "the finding is gone")
+		// Trouble that is reproduced again is not what was accepted.
+		if ack, ok := r.acks[f.ID]; ok && ack.reproduced() {
+			r.change.Voided = append(r.change.Voided, ack)
+		}
+	case !in.Hidden:
+		r.edit(in).Hidden = true
+		r.event(in, Obscured, "its table could not be fully checked")
+	}
+}
+
+// hides reports whether an open finding on an incident's table may be why the
+// incident's own finding is missing. Some open findings last for good, as on a
+// table with a trigger. One that stood beside the finding did not hide it then,
+// and does not now.
+func (r *round) hides(cover *diff.Finding, in *Incident) bool {
+	a, b := cover.Object.Column, in.Finding.Object.Column
+	if passing(&in.Finding) || a != "" && b != "" && a != b {
+		return false
+	}
+	before := r.ledger.live[cover.ID]
+	return in.Hidden || passing(cover) || before == nil || before.Hidden || before.Finding.Impact != diff.Open
+}
+
+func (r *round) end(in *Incident, state State, why string) {
+	in = r.edit(in)
+	in.State, in.Ended, in.Pending, in.Hidden = state, r.now, never, false
+	r.event(in, Ended, why)
+}
+
+// noteLinks records each link's first sight, and forgets links that are gone.
+func (r *round) noteLinks() {
+	for link := range r.view.Links {
+		if !r.ledger.sighted[link] && !r.unjudged(link) {
+			r.change.Sighted = append(r.change.Sighted, link)
+		}
+	}
+	for link := range r.ledger.sighted {
+		if _, watched := r.view.Links[link]; !watched && !r.unjudged(link) {
+			r.change.Left = append(r.change.Left, link)
+		}
+	}
+}

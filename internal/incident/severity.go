@@ -1,0 +1,83 @@
+package incident
+
+import (
+	"strings"
+
+	"github.com/schemalag/schemalag/diff"
+)
+
+// tableLocked is the one rule whose findings are expected to pass by themselves.
+const tableLocked diff.RuleName = "table-locked"
+
+// Severity is how bad a finding was at some time. Zero is below every finding.
+type Severity struct {
+	Impact diff.Impact `json:"impact"`
+	Status diff.Status `json:"status"`
+	When   diff.When   `json:"when,omitempty"`
+}
+
+func severity(f *diff.Finding) Severity { return Severity{f.Impact, f.Status, f.When} }
+
+// describe returns the parts that are set: "halts, predicted, any_write".
+func (s Severity) describe() string {
+	return strings.TrimSuffix(string(s.Impact)+", "+string(s.Status)+", "+string(s.When), ", ")
+}
+
+func (s Severity) reproduced() bool { return s.Status == diff.Reproduced && s.Impact.Trouble() }
+
+// exceeds reports whether s is worse than other in any one respect.
+func (s Severity) exceeds(other Severity) bool {
+	if s == other {
+		return false
+	}
+	return other == Severity{} || s.Impact.Worse(other.Impact) ||
+		!other.reproduced() && (s.reproduced() || s.When == diff.AnyWrite && other.When != diff.AnyWrite)
+}
+
+// join returns the worse of each part, so that a finding which swings between
+// two severities exceeds the result only once.
+func (s Severity) join(other Severity) Severity {
+	if other == (Severity{}) {
+		return s
+	}
+	if other.reproduced() {
+		s.Status = diff.Reproduced
+	}
+	if other.Impact.Worse(s.Impact) {
+		s.Impact = other.Impact
+	}
+	if other.When == diff.AnyWrite {
+		s.When = diff.AnyWrite
+	}
+	return s
+}
+
+// blinds reports whether the finding says that its link could not be judged.
+func blinds(f *diff.Finding) bool { return f.Impact == diff.Open && f.Object.Schema == "" }
+
+func passing(f *diff.Finding) bool { return f.Impact == diff.Open && f.Rule == tableLocked }
+
+// mild reports whether a digest will do for the finding at first sight.
+func mild(f *diff.Finding) bool {
+	if f.Impact == diff.Open {
+		return !blinds(f) && !passing(f)
+	}
+	return f.Status != diff.Reproduced && (f.When == diff.SomeValues || f.When == diff.SomeOperations)
+}
+
+// cause is equal for findings that belong in one thread.
+type cause struct {
+	link, name string
+	// blind joins all the reasons for which a link cannot be judged.
+	blind bool
+}
+
+func causeOf(f *diff.Finding) cause {
+	switch {
+	case blinds(f):
+		return cause{link: f.Link, blind: true}
+	case f.Cause == "":
+		return cause{link: f.Link, name: string(f.ID)}
+	}
+	return cause{link: f.Link, name: f.Cause}
+}

@@ -1,0 +1,35 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/schemalag/schemalag/diff"
+)
+
+// Memory is what is known of a pair that its catalogs no longer show.
+type Memory struct {
+	// Sightings are those that still count.
+	Sightings []diff.Sighting `json:"sightings,omitempty"`
+	// Matched gives, by subscription, the system identifier of the publisher
+	// that it was once matched to.
+	Matched map[string]string `json:"matched,omitempty"`
+}
+
+// Memory returns what was last saved for the pair, or a zero value.
+func (s *Store) Memory(ctx context.Context, pair string) (Memory, error) {
+	found, err := collect(ctx, s, body[Memory], "SELECT body FROM memories WHERE pair = $1", pair)
+	if len(found) == 0 {
+		return Memory{}, err
+	}
+	return found[0], err
+}
+
+// SaveMemory replaces the pair's memory. Saving the same again writes nothing.
+func (s *Store) SaveMemory(ctx context.Context, pair string, m Memory) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "INSERT INTO memories VALUES ($1, $2) ON CONFLICT (pair) DO UPDATE SET body = $2 WHERE memories.body <> $2",
+			pair, asJSON[Memory]{&m})
+		return err
+	})
+}
