@@ -1,7 +1,6 @@
 package replication
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"net"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/schemalag/schemalag/replication/internal/batch"
 )
 
 // conn is a connection whose end can be awaited, and never takes long.
@@ -41,10 +42,10 @@ func connect(ctx context.Context, base *pgconn.Config, application string, repli
 		if err != nil {
 			return nil, err
 		}
-		context.AfterFunc(life, func() { _ = socket.Close() })
 		if replication {
-			return &batchedConn{socket, bufio.NewReaderSize(&pacedReader{source: socket}, batchSize)}, nil
+			socket = batch.Reads(socket)
 		}
+		context.AfterFunc(life, func() { _ = socket.Close() })
 		return socket, nil
 	}
 
@@ -99,34 +100,4 @@ func (c *conn) awaitExit(patience time.Duration) bool {
 	_ = c.Conn().SetReadDeadline(time.Now().Add(patience))
 	_, err := io.Copy(io.Discard, c.Conn())
 	return !isTimeout(err)
-}
-
-// A walsender sends each message by itself. Waking up for each would be most of
-// the watcher's CPU time, so a read that found little is followed by a pause.
-const (
-	batchSize  = 256 << 10
-	smallBatch = 8 << 10
-	batchPause = time.Millisecond
-)
-
-// batchedConn reads in batches. It lies under TLS, which reads record by record.
-type batchedConn struct {
-	net.Conn
-	buffer *bufio.Reader
-}
-
-func (c *batchedConn) Read(p []byte) (int, error) { return c.buffer.Read(p) }
-
-type pacedReader struct {
-	source io.Reader
-	pause  bool
-}
-
-func (r *pacedReader) Read(p []byte) (int, error) {
-	if r.pause {
-		time.Sleep(batchPause)
-	}
-	n, err := r.source.Read(p)
-	r.pause = n < smallBatch
-	return n, err
 }

@@ -13,18 +13,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/schemalag/schemalag/internal/pgtest"
 )
 
 // interfere passes what the watcher reads and writes through functions. They
 // are told whether it is a replication connection, and return whether the bytes get through.
 func interfere(config Config, read, write func(replication bool) bool) {
-	dial := config.Conn.DialFunc
-	config.Conn.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
+	config.Conn.AfterNetConnect = func(_ context.Context, _ *pgconn.Config, conn net.Conn) (net.Conn, error) {
 		return &faultyConn{Conn: conn, read: read, write: write}, nil
 	}
 }
@@ -56,10 +53,10 @@ func (c *faultyConn) Write(p []byte) (int, error) {
 
 func always(bool) bool { return true }
 
-// slowLink lets the stream through at a few megabytes a second.
+// slowLink lets the stream through at under a megabyte a second.
 func slowLink(replication bool) bool {
 	if replication {
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(10 * time.Millisecond)
 	}
 	return true
 }
@@ -69,10 +66,8 @@ func holdBeforeStreaming(t testing.TB, config Config) (held <-chan struct{}, ope
 	pass, open := gate(t)
 	reached := make(chan struct{})
 	hold := sync.OnceFunc(func() { close(reached); pass() })
-	dial := config.Conn.DialFunc
-	config.Conn.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		return heldConn{conn, hold}, err
+	config.Conn.AfterNetConnect = func(_ context.Context, _ *pgconn.Config, conn net.Conn) (net.Conn, error) {
+		return heldConn{conn, hold}, nil
 	}
 	return reached, open
 }
