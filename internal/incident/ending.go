@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/notify"
@@ -100,16 +101,20 @@ func (r *round) ending(repaired []*Incident, dropped int) notify.Message {
 }
 
 // remaining counts the open incidents on the link of the repaired ones, and
-// says whether trouble remains on one of their objects.
+// says whether trouble remains on one of their objects, or has taken their place
+// on their table: a missing column is not reported once its table is missing.
 func (r *round) remaining(repaired []*Incident) (others int, sameObject bool) {
-	objects := map[diff.Object]bool{}
+	objects, endings := map[diff.Object]bool{}, map[place]time.Time{}
 	for _, in := range repaired {
 		objects[in.Finding.Object] = true
+		if in.Finding.Object.Schema != "" {
+			endings[placeOf(&in.Finding)] = in.Ended
+		}
 	}
 	for in := range r.all() {
 		if f := &in.Finding; in.State == Open && f.Link == repaired[0].Finding.Link {
 			others++
-			sameObject = sameObject || objects[f.Object] && f.Impact.Trouble()
+			sameObject = sameObject || f.Impact.Trouble() && (objects[f.Object] || in.Since.Equal(endings[placeOf(f)]))
 		}
 	}
 	return others, sameObject

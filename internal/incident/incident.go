@@ -48,6 +48,10 @@ type Incident struct {
 	// Thread is set once it has alerted.
 	Thread ThreadID `json:"thread,omitempty"`
 	Acked  bool     `json:"acked,omitempty"`
+	// Voided is the time of making of the last ack that it outgrew.
+	Voided time.Time `json:"voided,omitzero"`
+	// Unfiltered is set where the filter does not go by its object, as for a type.
+	Unfiltered bool `json:"unfiltered,omitempty"`
 	// Hidden is set while an open finding on its table stands in its place.
 	Hidden bool `json:"hidden,omitempty"`
 }

@@ -17,6 +17,8 @@ type View struct {
 	// Links has every link that the pair has now, by name, with or without
 	// findings. One that is missing counts as no longer watched.
 	Links map[string]Link
+	// Route stands in for a link's own, as in messages about the whole pair.
+	Route string
 	// Unjudged says that the whole pair could not be judged. An open finding
 	// with no table gives the reason. Nothing ends meanwhile.
 	Unjudged bool

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 func (r *round) message(kind notify.Kind, group []*Incident) notify.Message {
 	name := group[0].Finding.Link
 	link := r.view.Links[name]
-	m := notify.Message{Kind: kind, Link: name, Route: link.Route, Since: r.now, Now: r.now, Facts: slices.Clone(link.Facts)}
+	m := notify.Message{Kind: kind, Link: name, Route: cmp.Or(link.Route, r.view.Route), Since: r.now, Now: r.now, Facts: slices.Clone(link.Facts)}
 	for _, in := range group {
 		f := &in.Finding
 		m.Items = append(m.Items, notify.Item{
@@ -50,7 +51,7 @@ func (r *round) trouble(kind notify.Kind, group []*Incident) notify.Message {
 // digest leaves the repairs to the check command: they are many and unrelated.
 func (r *round) digest(group []*Incident) notify.Message {
 	m := r.message(notify.Digest, group)
-	m.Headline = fmt.Sprintf("%s had %s at first sight that only some writes may set off", m.Link, count(len(group), "finding"))
+	m.Headline = fmt.Sprintf("%s has %s from before it was watched, which only some writes may set off", m.Link, count(len(group), "finding"))
 	m.Hint = "No reminders follow. schemalag check shows the repairs. " + hint(group)
 	return m
 }

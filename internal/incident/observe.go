@@ -64,7 +64,7 @@ func (r *round) begin(findings []*diff.Finding) {
 	for _, f := range findings {
 		in := &Incident{
 			ID: ID(newID(r.now, r.ledger.pair, string(f.ID))), Pair: r.ledger.pair, State: Open, Finding: *f, Since: r.now,
-			Baseline: !r.ledger.sighted[f.Link] || unseen[placeOf(f)],
+			Baseline: !r.ledger.sighted[f.Link] || unseen[placeOf(f)], Unfiltered: r.excluded(f),
 		}
 		r.edited[f.ID] = in
 		r.event(in, Began, severity(f).describe())
@@ -100,15 +100,16 @@ func (r *round) follow(in *Incident, f *diff.Finding) *Incident {
 
 func (r *round) followAck(in *Incident) *Incident {
 	ack, exists := r.acks[in.Finding.ID]
+	exists = exists && (in.Voided.IsZero() || !ack.At.Equal(in.Voided))
 	if !exists && !in.Acked {
 		return in
 	}
-	holds := r.acks.Holds(in.Finding, r.now)
+	holds := exists && r.acks.Holds(in.Finding, r.now)
 	voided := exists && !holds && !ack.Expired(r.now)
 	if voided {
 		r.change.Voided = append(r.change.Voided, ack)
 		in = r.edit(in)
-		in.Baseline = false
+		in.Baseline, in.Voided = false, ack.At
 	}
 	if holds == in.Acked {
 		return in
@@ -159,11 +160,11 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 		return
 	}
 	_, watched := r.view.Links[f.Link]
-	switch table := f.Object.Table(); {
+	switch {
 	// A pair that could not be judged reports that under a name that is no link's.
 	case !watched && (r.ledger.sighted[f.Link] || !blinds(f)):
 		r.end(in, Dropped, "its link is gone")
-	case !table.IsZero() && !r.view.Filter.Admits(table.Schema, table.Name):
+	case !in.Unfiltered && r.excluded(f):
 		r.end(in, Dropped, "its table is excluded")
 	case !slices.ContainsFunc(covers[placeOf(f)], func(cover *diff.Finding) bool { return r.hides(cover, in) }):
 		r.end(in, Repaired, "the finding is gone")
@@ -177,17 +178,25 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 	}
 }
 
+func (r *round) excluded(f *diff.Finding) bool {
+	return f.Object.Schema != "" && !r.view.Filter.Admits(f.Object.Schema, f.Object.Name)
+}
+
 // hides reports whether an open finding on an incident's table may be why the
 // incident's own finding is missing. Some open findings last for good, as on a
 // table with a trigger. One that stood beside the finding did not hide it then,
 // and does not now.
 func (r *round) hides(cover *diff.Finding, in *Incident) bool {
-	a, b := cover.Object.Column, in.Finding.Object.Column
-	if passing(&in.Finding) || a != "" && b != "" && a != b {
+	switch a, b := cover.Object.Column, in.Finding.Object.Column; {
+	case passing(&in.Finding):
+		return false
+	case passing(cover):
+		return true
+	case a != "" && b != "" && a != b:
 		return false
 	}
 	before := r.ledger.live[cover.ID]
-	return in.Hidden || passing(cover) || before == nil || before.Hidden || before.Finding.Impact != diff.Open
+	return in.Hidden || before == nil || before.Hidden || before.Finding.Impact != diff.Open
 }
 
 func (r *round) end(in *Incident, state State, why string) {

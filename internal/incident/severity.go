@@ -40,6 +40,9 @@ func (s Severity) join(other Severity) Severity {
 	if other == (Severity{}) {
 		return s
 	}
+	if !s.reproduced() {
+		s.Status = diff.Predicted
+	}
 	if other.reproduced() {
 		s.Status = diff.Reproduced
 	}

@@ -9,8 +9,8 @@ import (
 
 // Memory is what is known of a pair that its catalogs no longer show.
 type Memory struct {
-	// Sightings are those that still count.
-	Sightings []diff.Sighting `json:"sightings,omitempty"`
+	// Sightings are those that still count, by link.
+	Sightings map[string][]diff.Sighting `json:"sightings,omitempty"`
 	// Matched gives, by subscription, the system identifier of the publisher
 	// that it was once matched to.
 	Matched map[string]string `json:"matched,omitempty"`
