@@ -188,15 +188,14 @@ func TestPublicationNames(t *testing.T) {
 	db := sharedDB(t)
 	config := testConfig(t, db.DSN("monitor"))
 	config.Publications = []string{"Pub", "a,b", `say "hi"`, `it's`, `back\slash\`, " padded ", "größe", "%d);"}
-	var want []string
-	var writes string
+	var want, writes []string
 	for i, name := range config.Publications {
 		db.Exec(t, fmt.Sprintf("CREATE TABLE t%[1]d (); CREATE PUBLICATION %s FOR TABLE t%[1]d, marker", i, ident.Quote(name)))
-		writes += fmt.Sprintf("INSERT INTO t%d DEFAULT VALUES;", i)
+		writes = append(writes, fmt.Sprintf("INSERT INTO t%d DEFAULT VALUES", i))
 		want = append(want, fmt.Sprint("insert t", i))
 	}
 	r := watch(t, config)
-	db.Exec(t, "CREATE TABLE only_in_pub (); INSERT INTO only_in_pub DEFAULT VALUES;"+writes)
+	db.Exec(t, "CREATE TABLE only_in_pub (); INSERT INTO only_in_pub DEFAULT VALUES;"+strings.Join(writes, ";"))
 	r.want(db, want...)
 }
 

@@ -67,10 +67,11 @@ func transcript(t *testing.T, d *pgoutput.Decoder, messages [][]byte) (lines []s
 			line += string(m.GID)
 		case *pgoutput.Relation:
 			names[m.OID] = m.Name.Name
-			line += fmt.Sprintf(" %s %c", m.Name, m.Identity)
+			var columns []string
 			for _, c := range m.Columns {
-				line += fmt.Sprintf(" %s:%d:%d:%t", c.Name, min(c.Type, 16384), c.Typmod, c.Key)
+				columns = append(columns, fmt.Sprintf("%s:%d:%d:%t", c.Name, min(c.Type, 16384), c.Typmod, c.Key))
 			}
+			line += fmt.Sprintf(" %s %c %s", m.Name, m.Identity, strings.Join(columns, " "))
 		case *pgoutput.Type:
 			line += " " + m.Name.String()
 		case *pgoutput.Note:
@@ -78,10 +79,11 @@ func transcript(t *testing.T, d *pgoutput.Decoder, messages [][]byte) (lines []s
 		case *pgoutput.Origin:
 			line += " " + string(m.Name[:2])
 		case *pgoutput.Truncate:
+			var tables []string
 			for oid := range m.Relations() {
-				line += " " + names[oid]
+				tables = append(tables, names[oid])
 			}
-			line += fmt.Sprintf(" %t %t", m.Cascade, m.RestartIdentity)
+			line += fmt.Sprintf(" %s %t %t", strings.Join(tables, " "), m.Cascade, m.RestartIdentity)
 		case *pgoutput.Change:
 			line += " " + names[m.Relation] + rows(t, m)
 		}
