@@ -27,7 +27,9 @@ const (
 var impacts = []Impact{Blocks, Halts, Diverges, Breaks, Open, Compatible}
 
 // Worse reports whether i is worse than other.
-func (i Impact) Worse(other Impact) bool { return slices.Index(impacts, i) < slices.Index(impacts, other) }
+func (i Impact) Worse(other Impact) bool {
+	return slices.Index(impacts, i) < slices.Index(impacts, other)
+}
 
 // Trouble reports whether the impact is known and harmful.
 func (i Impact) Trouble() bool { return i.Worse(Open) }

@@ -21,14 +21,15 @@ type Action string
 
 // The actions. Those with no entry in statements are for a person to carry out.
 const (
-	CreateSchema    Action = "create-schema"
-	CreateExtension Action = "create-extension"
-	CreateType      Action = "create-type"
-	CreateDomain    Action = "create-domain"
-	AddLabel        Action = "add-label"
-	RenameLabel     Action = "rename-label"
-	AddField        Action = "add-field"
-	DropDomainCheck Action = "drop-domain-check"
+	CreateSchema      Action = "create-schema"
+	CreateExtension   Action = "create-extension"
+	CreateType        Action = "create-type"
+	CreateDomain      Action = "create-domain"
+	AddLabel          Action = "add-label"
+	RenameLabel       Action = "rename-label"
+	AddField          Action = "add-field"
+	DropDomainCheck   Action = "drop-domain-check"
+	DropDomainNotNull Action = "drop-domain-not-null"
 
 	CreateTable     Action = "create-table"
 	RenameTable     Action = "rename-table"
@@ -68,14 +69,15 @@ const (
 // statements render the actions. {object} is the object without its column,
 // {name} is Step.Name quoted, and {definition} is Step.Definition as it stands.
 var statements = map[Action]string{
-	CreateSchema:    "CREATE SCHEMA IF NOT EXISTS {object}",
-	CreateExtension: "CREATE EXTENSION IF NOT EXISTS {object} SCHEMA {name}",
-	CreateType:      "CREATE TYPE {object} AS {definition}",
-	CreateDomain:    "CREATE DOMAIN {object} AS {definition}",
-	AddLabel:        "ALTER TYPE {object} ADD VALUE IF NOT EXISTS {definition}",
-	RenameLabel:     "ALTER TYPE {object} RENAME VALUE {definition}",
-	AddField:        "ALTER TYPE {object} ADD ATTRIBUTE {name} {definition}",
-	DropDomainCheck: "ALTER DOMAIN {object} DROP CONSTRAINT {name}",
+	CreateSchema:      "CREATE SCHEMA IF NOT EXISTS {object}",
+	CreateExtension:   "CREATE EXTENSION IF NOT EXISTS {object} SCHEMA {name}",
+	CreateType:        "CREATE TYPE {object} AS {definition}",
+	CreateDomain:      "CREATE DOMAIN {object} AS {definition}",
+	AddLabel:          "ALTER TYPE {object} ADD VALUE IF NOT EXISTS {definition}",
+	RenameLabel:       "ALTER TYPE {object} RENAME VALUE {definition}",
+	AddField:          "ALTER TYPE {object} ADD ATTRIBUTE {name} {definition}",
+	DropDomainCheck:   "ALTER DOMAIN {object} DROP CONSTRAINT {name}",
+	DropDomainNotNull: "ALTER DOMAIN {object} DROP NOT NULL",
 
 	CreateTable:     "CREATE TABLE {object} {definition}",
 	RenameTable:     "ALTER TABLE {object} RENAME TO {name}",

@@ -1,0 +1,185 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+)
+
+// Result is the judgement of one link.
+type Result struct {
+	// Findings are in [Order], harmless ones included.
+	Findings []Finding
+	// Tables counts the published tables that were judged.
+	Tables int
+	// Wanted lists, by side, the expressions whose text would settle a finding
+	// or complete a repair. Pass them to [catalog.Deparse], and compare again.
+	Wanted map[Side][]*catalog.Expr
+	// Live holds the link's sightings that still count.
+	Live []Sighting
+}
+
+// comparison is one run of the rules over one link.
+type comparison struct {
+	Link
+	pub, sub *side
+	// sent is the writer projection, and subscribed the reader's.
+	sent       []*sentTable
+	subscribed map[catalog.Name]catalog.SyncState
+
+	result Result
+	// found locates each finding in result, and counts what was merged into it.
+	found  map[ID]*merged
+	wanted map[*catalog.Expr]bool
+	memo
+}
+
+type merged struct{ at, count int }
+
+// path is the way that one table's rows take, from the name they are sent under
+// to the subscriber's table of that name.
+type path struct {
+	*comparison
+	from *sentTable
+	to   *catalog.Table
+	// renamed holds the subscriber's columns that seem to be sent under another name.
+	renamed map[string]bool
+	// blind is set once the text of an expression was wanted in vain.
+	blind bool
+}
+
+// Compare judges a link.
+func Compare(link Link) Result {
+	c := &comparison{
+		Link: link, pub: newSide(Publisher, link.Publisher), sub: newSide(Subscriber, link.Subscriber),
+		subscribed: map[catalog.Name]catalog.SyncState{}, found: map[ID]*merged{}, wanted: map[*catalog.Expr]bool{},
+		result: Result{Wanted: map[Side][]*catalog.Expr{}}, memo: newMemo(),
+	}
+	c.sent = c.pub.resolve(link.Sends())
+	if link.Reader != nil {
+		for _, t := range link.Reader.Tables {
+			c.subscribed[t.Name] = t.State
+		}
+	}
+	for _, from := range c.sent {
+		if c.includes(from.Name) && from.operations.Any() {
+			c.result.Tables++
+			c.judge(&path{comparison: c, from: from, to: c.sub.Table(from.Name)})
+		}
+	}
+	c.unsentTables()
+	c.subscription()
+	c.sightings()
+	slices.SortFunc(c.result.Findings, Order)
+	return c.result
+}
+
+// judge follows a change as PostgreSQL does, and stops where the change would.
+func (c *comparison) judge(p *path) {
+	p.publisherIdentity()
+	if !p.table() {
+		return
+	}
+	p.sentColumns()
+	if !p.isSubscribed() {
+		return
+	}
+	p.types()
+	if writesRows(p.from.operations) {
+		p.unsentColumns()
+		p.constraints()
+	}
+	if findsRows(p.from.operations) {
+		p.subscriberIdentity()
+	}
+}
+
+func (c *comparison) includes(table catalog.Name) bool { return c.Include == nil || c.Include(table) }
+
+// sentAs returns what is sent under a name, or nil.
+func (c *comparison) sentAs(name catalog.Name) *sentTable {
+	i, ok := slices.BinarySearchFunc(c.sent, name, func(t *sentTable, n catalog.Name) int { return t.Name.Compare(n) })
+	if !ok {
+		return nil
+	}
+	return c.sent[i]
+}
+
+// text returns an expression's SQL, or notes that it is wanted.
+func (c *comparison) text(s *side, e *catalog.Expr) (sql string, ok bool) {
+	if e.SQL == "" && !c.wanted[e] {
+		c.wanted[e] = true
+		c.result.Wanted[s.name] = append(c.result.Wanted[s.name], e)
+	}
+	return e.SQL, e.SQL != ""
+}
+
+// read is text for an expression, which may be nil, that a verdict rests on.
+func (p *path) read(s *side, e *catalog.Expr) *catalog.Expr {
+	if e != nil {
+		_, ok := p.text(s, e)
+		p.blind = p.blind || !ok
+	}
+	return e
+}
+
+// maxMerged bounds how many messages one finding strings together.
+const maxMerged = 3
+
+// report completes a finding and adds it. A second one for the same rule and
+// object is merged into the first.
+func (c *comparison) report(rule *Rule, object Object, f Finding) {
+	f.ID, f.Link, f.Rule, f.Object = newID(c.key(), rule.Name, object), c.Title(), rule.Name, object
+	if f.Impact == "" {
+		f.Impact = rule.Impact
+	}
+	if f.Status == "" {
+		f.Status = Predicted
+	}
+	if f.Cause == "" {
+		f.Cause = string(rule.Name) + " " + object.String()
+	}
+	m := c.found[f.ID]
+	if m == nil {
+		c.found[f.ID] = &merged{at: len(c.result.Findings), count: 1}
+		c.result.Findings = append(c.result.Findings, f)
+		return
+	}
+	first := &c.result.Findings[m.at]
+	if Order(f, *first) < 0 {
+		f, *first = *first, f
+	}
+	if f.Message == first.Message {
+		return
+	}
+	switch m.count++; {
+	case m.count <= maxMerged:
+		first.Message += " " + f.Message
+		first.Evidence = append(first.Evidence, f.Evidence...)
+	case m.count == maxMerged+1:
+		first.Message += " There are more of this kind."
+	}
+	for _, step := range f.Repair {
+		if !slices.Contains(first.Repair, step) {
+			first.Repair = append(first.Repair, step)
+		}
+	}
+}
+
+// harmless reports a difference that cannot hurt, with the reason.
+func (c *comparison) harmless(rule *Rule, object Object, reason string) {
+	c.report(rule, object, Finding{Message: reason})
+}
+
+// observed turns a fact about a projection into evidence.
+func (c *comparison) observed(projection Projection, fact string) Evidence {
+	if projection == Writer {
+		return Evidence{projection, PublisherCatalog, c.pub.TakenAt, c.pub.LSN, fact}
+	}
+	return Evidence{projection, SubscriberCatalog, c.sub.TakenAt, c.sub.LSN, fact}
+}
+
+// between is the evidence of most findings: what is sent, and what it meets.
+func (c *comparison) between(sent, met string) []Evidence {
+	return []Evidence{c.observed(Writer, sent), c.observed(Environment, met)}
+}

@@ -1,0 +1,142 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/ident"
+)
+
+// This file writes the steps that give the subscriber what the publisher has.
+
+func typeSQL(ref *catalog.TypeRef) string {
+	if !ref.Collation.IsZero() && ref.Name.Name != "name" {
+		return ref.SQL + " COLLATE " + ref.Collation.String()
+	}
+	return ref.SQL
+}
+
+func (c *comparison) createSchema(name string) []Step {
+	if name == "pg_catalog" || slices.Contains(c.sub.Schemas, name) {
+		return nil
+	}
+	return []Step{{Side: Subscriber, Action: CreateSchema, Object: Object{Name: name}}}
+}
+
+// createType returns the steps that create a type and whatever it is built
+// from, as far as the subscriber lacks them.
+func (c *comparison) createType(ref *catalog.TypeRef) []Step {
+	t := c.pub.Type(ref.Name)
+	if t.Name.Schema == "pg_catalog" && t.Extension == "" || t.Name.Schema == "information_schema" ||
+		c.sub.Type(t.Name) != nil || t.RowOfTable && c.sub.Table(t.Name) != nil {
+		return nil
+	}
+	var steps []Step
+	if t.Of != nil && t.Extension == "" {
+		steps = c.createType(t.Of)
+	}
+	if t.Kind == catalog.ArrayType || t.Kind == catalog.MultirangeType { // these come with their element
+		return steps
+	}
+	step := Step{Side: Subscriber, Action: CreateType, Object: tableObject(t.Name)}
+	switch {
+	case t.Extension != "":
+		step = Step{Side: Subscriber, Action: CreateExtension, Object: Object{Name: t.Extension}, Name: t.Name.Schema}
+	case t.Kind == catalog.EnumType:
+		labels := make([]string, len(t.Labels))
+		for i, label := range t.Labels {
+			labels[i] = ident.Literal(label.Text)
+		}
+		step.Definition = "ENUM (" + strings.Join(labels, ", ") + ")"
+	case t.Kind == catalog.DomainType:
+		step.Action, step.Definition = CreateDomain, typeSQL(t.Of)
+		if t.NotNull || len(t.Checks) > 0 {
+			step.Note = "The domain's constraints are left out: the publisher enforces them."
+		}
+	case t.Kind == catalog.CompositeType:
+		fields := make([]string, len(t.Fields))
+		for i, field := range t.Fields {
+			steps = append(steps, c.createType(field.Type)...)
+			fields[i] = ident.Quote(field.Name) + " " + typeSQL(field.Type)
+		}
+		step.Definition = "(" + strings.Join(fields, ", ") + ")"
+	case t.Kind == catalog.RangeType:
+		step.Definition = "RANGE (subtype = " + t.Of.SQL + ")"
+	default:
+		step.Action, step.Note = Decide, "Create type "+t.Name.String()+" as the publisher has it."
+	}
+	return unique(slices.Concat(steps, c.createSchema(t.Name.Schema), []Step{step}))
+}
+
+// createTable returns the steps that create a table which accepts all that is sent.
+func (c *comparison) createTable(from *sentTable) []Step {
+	steps := c.createSchema(from.Name.Schema)
+	create := Step{Side: Subscriber, Action: CreateTable, Object: tableObject(from.Name)}
+	key := identityIndex(from.Table)
+	if key == nil {
+		key = primaryKey(from.Table)
+	}
+	var parts []string
+	parent := c.sub.Table(from.PartitionOf)
+	asPartition := parent != nil && samePartitioning(parent, c.pub.Table(from.PartitionOf))
+	for i := range from.Columns {
+		if column := &from.Columns[i]; !asPartition && from.sends(column) {
+			steps = append(steps, c.createType(column.Type)...)
+			parts = append(parts, columnSQL(column))
+		}
+	}
+	if key != nil && (!asPartition || primaryKey(parent) == nil) &&
+		!slices.ContainsFunc(key.Keys, func(k catalog.IndexKey) bool { return !from.sends(from.Column(k.Column)) }) {
+		parts = append(parts, "PRIMARY KEY ("+ident.List(keyColumns(key))+")")
+	}
+	if create.Definition = "(" + strings.Join(parts, ", ") + ")"; asPartition {
+		create.Definition = "PARTITION OF " + parent.Name.String() + strings.TrimSuffix(" "+create.Definition, " ()") + " " + from.Bound
+	} else {
+		create.Note = "This has the sent columns and the key. Defaults and other constraints are yours to add."
+	}
+	return unique(append(steps, create))
+}
+
+func columnSQL(c *catalog.Column) string {
+	sql := ident.Quote(c.Name) + " " + typeSQL(c.Type)
+	if c.NotNull {
+		sql += " NOT NULL"
+	}
+	return sql
+}
+
+func samePartitioning(a, b *catalog.Table) bool {
+	x, y := a.PartitionKey, b.PartitionKey
+	return x != nil && y != nil && x.Strategy == y.Strategy && slices.Equal(x.Columns, y.Columns) && x.Exprs.Same(y.Exprs)
+}
+
+// alterable returns the column at the subscriber's table where it has to be
+// altered: partitions and heirs take such changes from their parent.
+func (c *comparison) alterable(t *catalog.Table, column string) Object {
+	has := func(t *catalog.Table) bool { return t != nil && t.Column(column) != nil }
+	for range len(c.sub.Tables) {
+		next := c.sub.parent(t)
+		for _, name := range t.Inherits {
+			if parent := c.sub.Table(name); parent != nil && (has(parent) || has(c.pub.Table(name))) {
+				next = parent
+			}
+		}
+		if next == nil {
+			break
+		}
+		t = next
+	}
+	return columnObject(t.Name, column)
+}
+
+// unique drops repeated steps, keeping the first of each.
+func unique(steps []Step) []Step {
+	var kept []Step
+	for _, step := range steps {
+		if !slices.Contains(kept, step) {
+			kept = append(kept, step)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,143 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/ident"
+)
+
+var (
+	noReplicaIdentity = define(Rule{
+		Name: "no-replica-identity", Impact: Blocks,
+		Summary: "A published table has no replica identity, so the publisher refuses UPDATE and DELETE on it.",
+		Explanation: "A table in any publication of updates or deletes needs a primary key, an identity index or " +
+			"REPLICA IDENTITY FULL. A deferrable key does not count, and after the identity index is dropped the " +
+			"primary key does not step in. Each partition needs its own.",
+		Error:  `cannot update table "…" because it does not have a replica identity and publishes updates`,
+		Remedy: "Add a primary key on the publisher, or set REPLICA IDENTITY FULL there, or publish inserts only.",
+	})
+	identityNotCovered = define(Rule{
+		Name: "identity-not-covered", Impact: Blocks,
+		Summary: "A publication does not fit the table's replica identity, so the publisher refuses UPDATE and DELETE.",
+		Explanation: "A row filter may read identity columns only. A column list must hold all of them, and none is " +
+			"allowed with REPLICA IDENTITY FULL. From PostgreSQL 18 on, generated columns in the identity must be published.",
+		Error:  `cannot update table "…"`,
+		Remedy: "Change the replica identity or the publication on the publisher.",
+	})
+)
+
+// publisherIdentity judges what the publisher checks before an UPDATE or DELETE.
+// Every publication that has the table counts, whether or not this link reads it.
+func (p *path) publisherIdentity() {
+	for _, t := range p.from.sources {
+		var published catalog.Operations
+		for _, publication := range p.pub.Publications {
+			if m, ok := p.pub.member(publication, t); ok && findsRows(publication.Operations) {
+				published = published.Union(publication.Operations)
+				p.identityCover(t, m)
+			}
+		}
+		if findsRows(published) && t.Identity != catalog.IdentityFull && identityIndex(t) == nil {
+			p.noIdentity(t, published)
+		}
+	}
+}
+
+func (p *path) refusal(t *catalog.Table, refused catalog.Operations, message string) Finding {
+	verb := "update"
+	if !refused.Update {
+		verb = "delete from"
+	}
+	root := t
+	for p.pub.parent(root) != nil {
+		root = p.pub.parent(root)
+	}
+	return Finding{
+		When: SomeOperations, Cause: "identity of " + root.Name.String(), Example: "any " + lookups(refused, "or"),
+		Message:  fmt.Sprintf("%s The publisher refuses %s on it.", message, lookups(refused, "and")),
+		Error:    fmt.Sprintf(`cannot %s table "%s"`, verb, t.Name.Name),
+		Evidence: []Evidence{p.observed(Writer, fmt.Sprintf("%s has replica identity %s, and publishes %s", t.Name, t.Identity, refused))},
+		Rerun:    fmt.Sprintf("%s a row of %s", lookups(refused, "or"), t.Name),
+	}
+}
+
+func (p *path) noIdentity(t *catalog.Table, refused catalog.Operations) {
+	why := "no primary key and no other replica identity"
+	switch {
+	case t.Identity == catalog.IdentityNothing:
+		why = "REPLICA IDENTITY NOTHING"
+	case t.Identity == catalog.IdentityIndex:
+		why = "lost the index that was its replica identity"
+	case findIndex(t, func(x *catalog.Index) bool { return x.Primary }) != nil:
+		why = "a deferrable primary key, which cannot be a replica identity"
+	}
+	f := p.refusal(t, refused, fmt.Sprintf("%s is published and has %s.", t.Name, why))
+	f.Error += " because it does not have a replica identity and publishes " + map[bool]string{true: "updates", false: "deletes"}[refused.Update]
+	f.Repair = []Step{p.chooseIdentity(t)}
+	p.report(noReplicaIdentity, tableObject(t.Name), f)
+}
+
+// chooseIdentity picks the identity under which the subscriber finds its rows:
+// an index with the columns of the subscriber's key, else FULL.
+func (p *path) chooseIdentity(t *catalog.Table) Step {
+	step := Step{
+		Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL",
+		Note: "This logs whole old rows. A primary key on both sides is cheaper, if the table can have one.",
+	}
+	if p.to == nil {
+		return step
+	}
+	needed := keyColumns(lookupIndex(p.to))
+	if x := findIndex(t, func(x *catalog.Index) bool {
+		return needed != nil && canIdentify(t, x) && outside(needed, keyColumns(x)) == nil
+	}); x != nil {
+		if step.Definition, step.Note = "USING INDEX "+ident.Quote(x.Name), ""; x.Primary {
+			step.Definition = "DEFAULT"
+		}
+	}
+	return step
+}
+
+func (p *path) identityCover(t *catalog.Table, m membership) {
+	full, list, filter := t.Identity == catalog.IdentityFull, m.columnList(), m.filter()
+	if list == nil && filter == nil && (p.pub.Server.Major() < 18 || !slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.Computed() })) {
+		return
+	}
+	identity, publication := identityColumns(t), ident.Quote(m.publication.Name)
+	report := func(message string, repair Step) {
+		f := p.refusal(t, m.publication.Operations, message)
+		f.Repair = []Step{repair}
+		p.report(identityNotCovered, tableObject(t.Name), f)
+	}
+	decide := func(note string) Step {
+		return Step{Side: Publisher, Action: Decide, Object: tableObject(t.Name), Note: note}
+	}
+	byKey := decide("Give the table a key that is published, and make that its replica identity.")
+	if key := primaryKey(t); key != nil && t.Identity != catalog.IdentityDefault && (filter == nil || outside(filter.Columns, keyColumns(key)) == nil) &&
+		!slices.ContainsFunc(key.Keys, func(k catalog.IndexKey) bool { return !m.sends(t.Column(k.Column)) }) {
+		byKey = Step{Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "DEFAULT"}
+	}
+
+	if filter != nil && !full && outside(filter.Columns, identity) != nil {
+		repair := Step{Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL"}
+		if list != nil {
+			repair = decide("Make a unique index that has the filter's columns the replica identity.")
+		}
+		report(fmt.Sprintf("The row filter of %s reads %s, outside the replica identity of %s.",
+			publication, ident.List(outside(filter.Columns, identity)), t.Name), repair)
+	}
+	switch {
+	case list != nil && full:
+		report(fmt.Sprintf("%s has REPLICA IDENTITY FULL, and a column list in %s.", t.Name, publication), byKey)
+	case list != nil && outside(identity, list) != nil:
+		report(fmt.Sprintf("The column list of %s leaves out %s, part of the replica identity of %s.",
+			publication, ident.List(outside(identity, list)), t.Name), byKey)
+	case list == nil && p.pub.Server.Major() >= 18:
+		if unsent := slices.DeleteFunc(identity, func(name string) bool { return m.sends(t.Column(name)) }); len(unsent) > 0 {
+			report(fmt.Sprintf("The replica identity of %s takes in the generated column %s, which %s does not publish.",
+				t.Name, ident.List(unsent), publication), byKey)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/values"
+)
+
+var (
+	unusableIdentity = define(Rule{
+		Name: "unusable-identity", Impact: Halts,
+		Summary: "The subscriber cannot find the row that an UPDATE or DELETE is for.",
+		Explanation: "It looks rows up by its identity index or primary key, all of whose columns must be in the " +
+			"publisher's replica identity. With neither, the publisher must have REPLICA IDENTITY FULL, and every " +
+			"column's type must have equality, which json, xml and point lack.",
+		Error:  `publisher did not send replica identity column expected by the logical replication target relation "…"`,
+		Remedy: "Give the subscriber the publisher's key. Changes already sent keep the identity that they were sent with.",
+	})
+	rowsNotFound = define(Rule{
+		Name: "rows-not-found", Impact: Diverges,
+		Summary: "The subscriber looks for rows by values that are not sent, and skips UPDATE and DELETE.",
+		Explanation: "Without a key it compares whole rows, and takes each column that is not sent for NULL. It finds " +
+			"nothing if its own default fills such a column, or if a partition logs less than the root that it is sent as promises. " +
+			"The change is dropped without an error.",
+		Remedy: "Give both sides a key, or make the columns and replica identities agree. Then compare the rows.",
+	})
+)
+
+// lookupIndex returns the index by which the apply worker finds rows, or nil.
+func lookupIndex(t *catalog.Table) *catalog.Index {
+	if x := identityIndex(t); x != nil {
+		return x
+	}
+	return primaryKey(t)
+}
+
+// subscriberIdentity judges how each of the subscriber's tables finds old rows.
+func (p *path) subscriberIdentity() {
+	// Where the publisher refuses these writes, none arrives.
+	sources := slices.DeleteFunc(slices.Clone(p.from.sources), func(t *catalog.Table) bool {
+		return t.Identity != catalog.IdentityFull && identityIndex(t) == nil
+	})
+	if len(sources) == 0 {
+		return
+	}
+	for _, target := range p.sub.leaves(p.to) {
+		feeding := sources
+		if origin := p.origin(target); origin != p.from.Table && origin.Kind == catalog.OrdinaryTable {
+			if feeding = []*catalog.Table{origin}; !slices.Contains(sources, origin) {
+				continue
+			}
+		}
+		if target.IsTable() {
+			p.lookup(target, feeding)
+		}
+	}
+}
+
+func (p *path) lookupFinding(message string, repair ...Step) Finding {
+	operations := lookups(p.from.operations, "or")
+	return Finding{
+		When: SomeOperations, Cause: "identity of " + p.from.Name.String(), Message: message, Repair: repair,
+		Example: "any " + operations, Rerun: fmt.Sprintf("%s a row of %s", operations, p.from.Name),
+		Evidence: p.between(
+			fmt.Sprintf("replica identity %s (%s)", p.from.Identity, ident.List(identityColumns(p.from.Table))),
+			fmt.Sprintf("key (%s)", ident.List(keyColumns(lookupIndex(p.to))))),
+	}
+}
+
+func (p *path) lookup(target *catalog.Table, sources []*catalog.Table) {
+	object, name := tableObject(p.from.Name), target.Name
+	key := keyColumns(lookupIndex(target))
+	if p.readsRenamed(key) {
+		return
+	}
+	// The stream describes the sent table's identity, whichever partition a row is from.
+	promised := slices.DeleteFunc(identityColumns(p.from.Table), func(c string) bool { return !p.from.sends(p.from.Column(c)) })
+	switch unsent := outside(key, promised); {
+	case key == nil && p.from.Identity != catalog.IdentityFull:
+		f := p.lookupFinding(fmt.Sprintf("The subscriber has no key on %s, and the publisher does not send whole old rows.", name), p.giveKey(target, sources)...)
+		f.Error = fmt.Sprintf(`logical replication target relation "%s.%s" has neither REPLICA IDENTITY index nor PRIMARY KEY `+
+			`and published relation does not have REPLICA IDENTITY FULL`, p.from.Name.Schema, p.from.Name.Name)
+		p.report(unusableIdentity, object, f)
+		return
+	case unsent != nil:
+		f := p.lookupFinding(fmt.Sprintf("The subscriber finds rows of %s by (%s). The replica identity of the publisher's %s does not include %s.",
+			name, ident.List(key), p.from.Name, ident.List(unsent)), p.giveKey(target, sources)...)
+		f.Error = fmt.Sprintf(`publisher did not send replica identity column expected by the logical replication target relation "%s.%s"`,
+			p.from.Name.Schema, p.from.Name.Name)
+		p.report(unusableIdentity, object, f)
+		return
+	case key == nil:
+		key = promised
+		p.wholeRowLookup(target)
+	}
+	for _, source := range sources {
+		if unlogged := outside(key, identityColumns(source)); unlogged != nil {
+			p.report(rowsNotFound, object, p.lookupFinding(
+				fmt.Sprintf("The subscriber finds rows of %s by (%s), but partition %s does not log the old value of %s. Such changes are skipped.",
+					name, ident.List(key), source.Name, ident.List(unlogged)),
+				Step{Side: Publisher, Action: SetIdentity, Object: tableObject(source.Name), Definition: "FULL"}, p.recopy()))
+		}
+	}
+}
+
+func (p *path) recopy() Step {
+	return Step{Side: Subscriber, Action: Backfill, Object: tableObject(p.to.Name), Note: "Compare the rows, and mend those that missed a change."}
+}
+
+// giveKey makes the publisher's key the one that the subscriber looks rows up by.
+func (p *path) giveKey(target *catalog.Table, sources []*catalog.Table) []Step {
+	key, object := keyColumns(identityIndex(p.from.Table)), tableObject(target.Name)
+	if key == nil {
+		note := "Give the partitioned table a key, or REPLICA IDENTITY FULL on it and on each partition."
+		if len(sources) == 1 && sources[0] == p.from.Table {
+			note = "Make the subscriber's key one of columns that are sent."
+		}
+		return []Step{{Side: Publisher, Action: Decide, Object: tableObject(p.from.Name), Note: note}}
+	}
+	if x := findIndex(target, func(x *catalog.Index) bool { return canIdentify(target, x) && outside(keyColumns(x), key) == nil }); x != nil {
+		return []Step{{Side: Subscriber, Action: SetIdentity, Object: object, Definition: "USING INDEX " + ident.Quote(x.Name)}}
+	}
+	var steps []Step
+	if target.Identity == catalog.IdentityIndex {
+		steps = append(steps, Step{Side: Subscriber, Action: SetIdentity, Object: object, Definition: "DEFAULT"})
+	}
+	if old := findIndex(target, func(x *catalog.Index) bool { return x.Primary }); old != nil {
+		if old.Inherited {
+			return []Step{{Side: Publisher, Action: SetIdentity, Object: tableObject(p.from.Name), Definition: "FULL", Note: "Also on each partition."}}
+		}
+		steps = append(steps, Step{Side: Subscriber, Action: DropConstraint, Object: object, Name: old.Name})
+	}
+	return append(steps, Step{Side: Subscriber, Action: AddConstraint, Object: object, Definition: "PRIMARY KEY (" + ident.List(key) + ")"})
+}
+
+// wholeRowLookup judges the search for a row that equals the old one in every
+// column but the generated ones.
+func (p *path) wholeRowLookup(target *catalog.Table) {
+	for i := range target.Columns {
+		to := p.to.Column(target.Columns[i].Name)
+		name, object := ident.Quote(to.Name), columnObject(p.from.Name, to.Name)
+		switch {
+		case to.Computed() || p.renamed[to.Name]:
+		case !p.receives(to.Name):
+			if p.fill(to) != nil || to.Generated != "" {
+				p.report(rowsNotFound, object, p.lookupFinding(
+					fmt.Sprintf("With no key on %s, the subscriber looks for a row that has NULL in %s, which it fills itself. "+
+						"It finds none, and skips the change.", target.Name, name),
+					Step{
+						Side: Subscriber, Action: Decide, Object: p.alterable(p.to, to.Name),
+						Note: fmt.Sprintf("Give the table a key, or keep %s NULL until the publisher sends it.", name),
+					}, p.recopy()))
+			}
+		case !values.Of(p.Subscriber, to.Type).HasEquality():
+			f := p.lookupFinding(
+				fmt.Sprintf("With no key on %s, the subscriber compares whole rows. It cannot compare %s, as %s has no equality.", target.Name, name, to.Type.SQL),
+				Step{
+					Side: Subscriber, Action: Decide, Object: tableObject(target.Name),
+					Note: fmt.Sprintf("Give the table a primary key, or store %s in a type that has equality, such as text.", name),
+				})
+			f.Error = "could not identify an equality operator for type " + to.Type.SQL
+			p.report(unusableIdentity, object, f)
+		}
+	}
+}

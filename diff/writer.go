@@ -1,0 +1,185 @@
+package diff
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+)
+
+// side is a snapshot with the indexes that rules need.
+type side struct {
+	*catalog.Snapshot
+	name       Side
+	partitions map[catalog.Name][]*catalog.Table
+}
+
+func newSide(name Side, snap *catalog.Snapshot) *side {
+	s := &side{snap, name, map[catalog.Name][]*catalog.Table{}}
+	for _, t := range snap.Tables {
+		if !t.PartitionOf.IsZero() {
+			s.partitions[t.PartitionOf] = append(s.partitions[t.PartitionOf], t)
+		}
+	}
+	return s
+}
+
+// parent returns the table that t is a partition of, or nil.
+func (s *side) parent(t *catalog.Table) *catalog.Table {
+	if t.PartitionOf.IsZero() {
+		return nil
+	}
+	return s.Table(t.PartitionOf)
+}
+
+// leaves returns the relations that hold t's rows: its partitions, or itself.
+func (s *side) leaves(t *catalog.Table) []*catalog.Table {
+	if t.Kind != catalog.PartitionedTable {
+		return []*catalog.Table{t}
+	}
+	var leaves []*catalog.Table
+	for _, partition := range s.partitions[t.Name] {
+		leaves = append(leaves, s.leaves(partition)...)
+	}
+	return leaves
+}
+
+// membership is how one publication sends one table's rows.
+type membership struct {
+	publication *catalog.Publication
+	// as is the table whose name the rows are sent under, level steps above.
+	as    *catalog.Table
+	level int
+	// listed is the entry for as, if the publication names it.
+	listed *catalog.PublishedTable
+	// whole is set where the publication takes in all tables, or as's schema.
+	whole bool
+}
+
+// member resolves a publication for one table as pgoutput does. Rows go out
+// under the table's own name, or with publish_via_partition_root under that of
+// its highest published ancestor.
+func (s *side) member(p *catalog.Publication, t *catalog.Table) (m membership, ok bool) {
+	if t.Unlogged || !t.IsTable() {
+		return m, false
+	}
+	for at, level := t, 0; at != nil; at, level = s.parent(at), level+1 {
+		here := membership{publication: p, as: at, level: level, whole: p.AllTables || slices.Contains(p.Schemas, at.Name.Schema)}
+		if i, found := slices.BinarySearchFunc(p.Tables, at.Name, func(e catalog.PublishedTable, n catalog.Name) int {
+			return e.Name.Compare(n)
+		}); found {
+			here.listed = &p.Tables[i]
+		}
+		included := here.whole || here.listed != nil
+		if level == 0 || included && p.ViaRoot {
+			m = here
+		}
+		ok = ok || included
+	}
+	return m, ok && (t.Kind != catalog.PartitionedTable || p.ViaRoot)
+}
+
+func (m membership) filter() *catalog.Expr {
+	if m.listed == nil {
+		return nil
+	}
+	return m.listed.Filter
+}
+
+func (m membership) columnList() []string {
+	if m.listed == nil {
+		return nil
+	}
+	return m.listed.Columns
+}
+
+func (m membership) sends(c *catalog.Column) bool {
+	if list := m.columnList(); list != nil {
+		return slices.Contains(list, c.Name)
+	}
+	return !c.Computed() || c.Generated == catalog.Stored && m.publication.Generated
+}
+
+// sentTable is the writer projection of one table: what goes out under its name.
+type sentTable struct {
+	*catalog.Table
+	operations catalog.Operations
+	// sources are the tables whose rows these are: itself, or its partitions.
+	sources []*catalog.Table
+	// by has the publications that decide its columns and row filter.
+	by []membership
+}
+
+// resolve returns the writer projection of publications, sorted by table name.
+func (s *side) resolve(publications []string) []*sentTable {
+	var existing []*catalog.Publication
+	for _, name := range publications {
+		if p := s.Publication(name); p != nil {
+			existing = append(existing, p)
+		}
+	}
+	sent := map[*catalog.Table]*sentTable{}
+	for _, t := range s.Tables {
+		var by []membership
+		var operations catalog.Operations
+		for _, p := range existing {
+			m, ok := s.member(p, t)
+			if !ok {
+				continue
+			}
+			operations = operations.Union(p.Operations)
+			if len(by) > 0 && m.level > by[0].level {
+				by = nil
+			}
+			if len(by) == 0 || m.level == by[0].level {
+				by = append(by, m)
+			}
+		}
+		if len(by) == 0 {
+			continue
+		}
+		as := by[0].as
+		if sent[as] == nil {
+			sent[as] = &sentTable{Table: as, by: by}
+		}
+		sent[as].operations = sent[as].operations.Union(operations)
+		if t.Kind == catalog.OrdinaryTable {
+			sent[as].sources = append(sent[as].sources, t)
+		}
+	}
+	return slices.SortedFunc(maps.Values(sent), func(a, b *sentTable) int { return a.Name.Compare(b.Name) })
+}
+
+// sends reports whether the column, which may be nil, goes out.
+func (t *sentTable) sends(c *catalog.Column) bool {
+	return c != nil && slices.ContainsFunc(t.by, func(m membership) bool { return m.sends(c) })
+}
+
+// filters returns the row filters, of which one is true of each new row that is
+// sent. It is nil where some publication sends every row.
+func (t *sentTable) filters() []*catalog.Expr {
+	var filters []*catalog.Expr
+	for _, m := range t.by {
+		if !writesRows(m.publication.Operations) {
+			continue
+		}
+		if m.whole || m.filter() == nil {
+			return nil
+		}
+		filters = append(filters, m.filter())
+	}
+	return filters
+}
+
+func (t *sentTable) publications() []string {
+	names := make([]string, len(t.by))
+	for i, m := range t.by {
+		names[i] = m.publication.Name
+	}
+	return names
+}
+
+// writesRows reports whether new values cross, and findsRows whether the
+// subscriber has to look for an old row.
+func writesRows(o catalog.Operations) bool { return o.Insert || o.Update }
+func findsRows(o catalog.Operations) bool  { return o.Update || o.Delete }
