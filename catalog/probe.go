@@ -30,3 +30,27 @@ func Probe(ctx context.Context, conn *pgx.Conn, last Mark) (Mark, error) {
 	})
 	return mark, err
 }
+
+// WithSlots returns a copy of the snapshot with the database's slots as they are
+// now. The copy shares everything else.
+func (s *Snapshot) WithSlots(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
+	fresh := *s
+	fresh.Slots = nil
+	err := inSession(ctx, conn, catalogLockWait, func(session *session) error {
+		return (&reader{session: session, snap: &fresh}).slots()
+	})
+	return &fresh, err
+}
+
+// TypeSQL returns how DDL spells the type with that OID and typmod, or "" if
+// there is none.
+func TypeSQL(ctx context.Context, conn *pgx.Conn, oid OID, mod int32) (string, error) {
+	var sql string
+	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
+		return s.each("type_names", []any{nil, nil, &sql}, func() {}, []OID{oid}, []int32{mod})
+	})
+	if sql == "???" {
+		sql = ""
+	}
+	return sql, err
+}

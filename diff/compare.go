@@ -15,6 +15,9 @@ type Result struct {
 	// Wanted lists, by side, the expressions whose text would settle a finding
 	// or complete a repair. Pass them to [catalog.Deparse], and compare again.
 	Wanted map[Side][]*catalog.Expr
+	// WantsHistory is set where something is missing that may have been renamed,
+	// which [Pair.Earlier] could tell.
+	WantsHistory bool
 	// Live holds the link's sightings that still count.
 	Live []Sighting
 }

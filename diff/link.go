@@ -31,6 +31,13 @@ var (
 			"hidden from ordinary roles, so it could be reading from another server.",
 		Remedy: "Check the publisher's DSN, or choose a subscription with --subscription.",
 	})
+	noStream = define(Rule{
+		Name: "no-stream", Impact: Open,
+		Summary: "The daemon was told to watch the stream, and may not.",
+		Explanation: "With stream: on, the role needs the REPLICATION right and a connection to the server itself. " +
+			"The catalogs are still compared, but a column that comes and goes between two snapshots is not seen.",
+		Remedy: "Run schemalag doctor, or set stream to auto.",
+	})
 	unreachable = define(Rule{
 		Name: "unreachable", Impact: Open,
 		Summary:     "One side could not be read.",
@@ -138,6 +145,13 @@ func Match(pair Pair) ([]Link, []Finding) {
 func Unreachable(pair string, side Side, reason string) Finding {
 	return pairFinding(pair, unreachable, Object{Name: string(side)},
 		fmt.Sprintf("The %s could not be read, so nothing was compared: %s", side, reason))
+}
+
+// NoStream returns the finding for a link whose stream should be watched and is not.
+func (l Link) NoStream(reason string) Finding {
+	f := pairFinding(l.key(), noStream, Object{Name: l.Title()}, "The stream is not being watched: "+reason)
+	f.Link = l.Title()
+	return f
 }
 
 func pairFinding(pair string, rule *Rule, object Object, message string) Finding {

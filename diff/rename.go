@@ -13,6 +13,7 @@ import (
 
 // earlier yields the older snapshots of a side's database.
 func (c *comparison) earlier(s *side) iter.Seq[*catalog.Snapshot] {
+	c.result.WantsHistory = true
 	return func(yield func(*catalog.Snapshot) bool) {
 		for _, file := range c.Earlier {
 			old := file.Publisher
@@ -94,18 +95,18 @@ func drain(object Object) Step {
 // formerColumn returns the subscriber's column that is the sent one under
 // another name, or nil. sure is set where history shows the rename.
 func (p *path) formerColumn(from *catalog.Column) (former *catalog.Column, sure bool) {
-	pubForms, subForms := p.formerly(p.pub, p.from.Table), p.formerly(p.sub, p.to)
 	for i := range p.to.Columns {
 		to := &p.to.Columns[i]
 		if p.from.Column(to.Name) != nil || to.Computed() {
 			continue
 		}
+		pubForms, subForms := p.formerly(p.pub, p.from.Table), p.formerly(p.sub, p.to)
 		sentWas, keptWas := numberOf(pubForms, to.Name), numberOf(subForms, from.Name)
 		switch {
 		case sentWas == from.Number || keptWas == to.Number:
 			return to, true
 		case sentWas != 0 || keptWas != 0: // history knows it for another column
-		case to.Number == from.Number && to.Type.SQL == from.Type.SQL && p.numberedAlike() && !p.addedApart(pubForms, from):
+		case to.Number == from.Number && to.Type.SQL == from.Type.SQL && p.numberedAlike() && !addedApart(pubForms, from):
 			former = to
 		}
 	}
@@ -113,9 +114,9 @@ func (p *path) formerColumn(from *catalog.Column) (former *catalog.Column, sure 
 }
 
 // addedApart reports whether history shows the column to be new.
-func (p *path) addedApart(forms []*catalog.Table, c *catalog.Column) bool {
-	return len(forms) > 0 && !slices.ContainsFunc(forms, func(t *catalog.Table) bool {
-		return slices.ContainsFunc(t.Columns, func(old catalog.Column) bool { return old.Number == c.Number })
+func addedApart(forms []*catalog.Table, c *catalog.Column) bool {
+	return slices.ContainsFunc(forms, func(t *catalog.Table) bool {
+		return !slices.ContainsFunc(t.Columns, func(old catalog.Column) bool { return old.Number == c.Number })
 	})
 }
 

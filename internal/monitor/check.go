@@ -1,0 +1,212 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+const (
+	// parallelPairs bounds how many pairs one command reads at once.
+	parallelPairs = 16
+	// maxRounds bounds how often evidence is fetched for one judgement.
+	maxRounds = 4
+)
+
+// Link is one link with its judgement.
+type Link struct {
+	diff.Link
+	diff.Result
+}
+
+// Outcome is what a check of one pair has found.
+type Outcome struct {
+	Pair config.Pair
+	// File has the snapshots of the sides that could be read.
+	catalog.File
+	// Links is empty if the pair could not be judged.
+	Links []Link
+	// Findings are those that belong to none of Links.
+	Findings []diff.Finding
+	// Notes are remarks that decide nothing.
+	Notes []string
+}
+
+// All returns the findings of the pair and of all its links.
+func (o Outcome) All() []diff.Finding {
+	all := slices.Clone(o.Findings)
+	for _, link := range o.Links {
+		all = append(all, link.Findings...)
+	}
+	return all
+}
+
+// checker judges one pair.
+type checker struct {
+	ends
+	pair   config.Pair
+	memory store.Memory
+	past   *past
+}
+
+func newChecker(pair config.Pair, state *store.Store) *checker {
+	return &checker{ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, past: &past{store: state, pair: pair.Name}}
+}
+
+// Check reads and judges the pairs. It writes nothing, and state may be nil.
+// Whatever goes wrong with a pair is a finding of its outcome.
+func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outcome {
+	outcomes := make([]Outcome, len(pairs))
+	var group errgroup.Group
+	group.SetLimit(parallelPairs)
+	for i, pair := range pairs {
+		group.Go(func() error {
+			c := newChecker(pair, state)
+			defer c.close()
+			if !c.read(ctx) {
+				outcomes[i] = c.failure()
+				return nil
+			}
+			outcomes[i] = c.judgeRemembering(ctx)
+			return nil
+		})
+	}
+	_ = group.Wait() // no member fails
+	return outcomes
+}
+
+// Judge is Check for snapshots that have been taken already. Earlier ones, if
+// any, help to tell renames.
+func Judge(ctx context.Context, pair config.Pair, file catalog.File, earlier ...catalog.File) Outcome {
+	c := newChecker(config.Pair{Name: pair.Name, Subscription: pair.Subscription, Publications: pair.Publications, Filter: pair.Filter}, nil)
+	c.pub.snap, c.sub.snap, c.past.files = file.Publisher, file.Subscriber, earlier
+	if file.Publisher != nil && file.Subscriber != nil {
+		return c.judge(ctx)
+	}
+	for _, s := range []*server{c.pub, c.sub} {
+		if s.snap == nil {
+			s.err = errors.New("neither source has a snapshot of it")
+		}
+	}
+	return c.failure()
+}
+
+// Take reads the sides of a pair that have a DSN, with the text of every
+// expression. The warnings name what locks have kept it from reading.
+func Take(ctx context.Context, pair config.Pair) (file catalog.File, warnings []string, err error) {
+	e := newEnds(pair.Publisher, pair.Subscriber)
+	defer e.close()
+	if e.read(ctx) {
+		e.each(func(s *server) error {
+			_, err := s.complete(ctx)
+			return err
+		})
+	}
+	for _, s := range e.given() {
+		if s.err != nil {
+			return file, nil, fmt.Errorf("the %s could not be read: %w", s.side, s.err)
+		}
+	}
+	for _, s := range e.given() {
+		if n := unread(s.snap); n > 0 {
+			warnings = append(warnings, fmt.Sprintf(
+				"Tables on the %s were locked, so the text of %d expressions is missing. Take the snapshot again to have it whole.", s.side, n))
+		}
+	}
+	return catalog.File{Publisher: e.pub.snap, Subscriber: e.sub.snap}, warnings, nil
+}
+
+// failure is the outcome where a side could not be read.
+func (c *checker) failure() Outcome {
+	out := Outcome{Pair: c.pair}
+	for _, s := range []*server{c.pub, c.sub} {
+		if s.err != nil {
+			out.Findings = append(out.Findings, diff.Unreachable(c.pair.Name, s.side, s.err.Error()))
+		}
+	}
+	return out
+}
+
+// judgeRemembering takes in what a daemon has stored about these databases.
+func (c *checker) judgeRemembering(ctx context.Context) Outcome {
+	var err error
+	c.memory, err = c.past.adopt(ctx, c.pub.snap, c.sub.snap)
+	out := c.judge(ctx)
+	if err != nil {
+		out.Notes = append(out.Notes, "The daemon's record could not be read: "+err.Error())
+	}
+	return out
+}
+
+// judge compares the servers' snapshots, fetching what the rules ask for.
+func (c *checker) judge(ctx context.Context) Outcome {
+	out := Outcome{Pair: c.pair, File: catalog.File{Publisher: c.pub.snap, Subscriber: c.sub.snap}}
+	pair := diff.Pair{
+		Name: c.pair.Name, Publisher: out.Publisher, Subscriber: out.Subscriber,
+		Subscription: c.pair.Subscription, Publications: c.pair.Publications, Known: c.memory.Matched,
+	}
+	if filter := c.pair.Filter; !filter.IsZero() {
+		pair.Include = func(name catalog.Name) bool { return filter.Admits(name.Schema, name.Name) }
+		for _, unused := range filter.Unmatched(tableNames(out.Publisher)) {
+			out.Notes = append(out.Notes, fmt.Sprintf("The include pattern %s matches no table on %s.", unused, out.Publisher.Server))
+		}
+	}
+	var links []diff.Link
+	links, out.Findings = diff.Match(pair)
+	for _, link := range links {
+		if link.Reader != nil {
+			link.Sightings = c.memory.Sightings[link.Reader.Name]
+		}
+		result, ok := c.compare(ctx, &link)
+		if !ok {
+			return c.failure()
+		}
+		out.Links = append(out.Links, Link{link, result})
+	}
+	return out
+}
+
+func (c *checker) compare(ctx context.Context, link *diff.Link) (result diff.Result, ok bool) {
+	for range maxRounds {
+		result = diff.Compare(*link)
+		learnt := false
+		if result.WantsHistory && link.Earlier == nil {
+			link.Earlier = c.past.snapshots(ctx)
+			learnt = link.Earlier != nil
+		}
+		if !c.each(func(s *server) error {
+			if len(result.Wanted[s.side]) == 0 {
+				return nil
+			}
+			return s.deparse(ctx, slices.Values(result.Wanted[s.side]))
+		}) {
+			return result, false
+		}
+		for wanted := range maps.Values(result.Wanted) {
+			learnt = learnt || slices.ContainsFunc(wanted, func(e *catalog.Expr) bool { return e.SQL != "" })
+		}
+		if !learnt {
+			return result, true
+		}
+	}
+	return diff.Compare(*link), true
+}
+
+func tableNames(snap *catalog.Snapshot) func(func(string, string) bool) {
+	return func(yield func(string, string) bool) {
+		for _, t := range snap.Tables {
+			if !yield(t.Name.Schema, t.Name.Name) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/outbox"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+// daemon is what the loops of all pairs share.
+type daemon struct {
+	config atomic.Pointer[config.Config]
+	store  *store.Store
+	outbox *outbox.Outbox
+	log    *slog.Logger
+	loops  map[string]*running
+}
+
+type running struct {
+	pair config.Pair
+	stop context.CancelFunc
+	done chan struct{}
+}
+
+// Watch runs the daemon until ctx ends, and then returns nil once everything has
+// stopped. Each config that arrives on reloads replaces the one before: pairs
+// that are unchanged keep running.
+func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Config, log *slog.Logger) error {
+	state, err := store.OpenDaemon(ctx, cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	d := &daemon{store: state, outbox: outbox.New(state, cfg.Notifiers(), log), log: log, loops: map[string]*running{}}
+	var delivery sync.WaitGroup
+	delivery.Go(func() { d.outbox.Run(ctx) })
+	d.apply(ctx, cfg)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case next := <-reloads:
+			if next.StateDir != cfg.StateDir {
+				log.Warn("the state folder changes only with a restart", "kept", cfg.StateDir)
+			}
+			d.outbox.SetNotifiers(next.Notifiers())
+			d.apply(ctx, next)
+		}
+	}
+	for _, loop := range d.loops {
+		<-loop.done
+	}
+	delivery.Wait()
+	log.Info("stopped")
+	return state.Close()
+}
+
+// apply starts and stops loops to fit a config.
+func (d *daemon) apply(ctx context.Context, cfg *config.Config) {
+	d.config.Store(cfg)
+	var stopping []*running
+	for name, loop := range d.loops {
+		if !slices.ContainsFunc(cfg.Pairs, loop.pair.Equal) {
+			loop.stop()
+			stopping = append(stopping, loop)
+			delete(d.loops, name)
+		}
+	}
+	for _, loop := range stopping {
+		<-loop.done
+	}
+	for _, pair := range cfg.Pairs {
+		if d.loops[pair.Name] != nil {
+			continue
+		}
+		ctx, stop := context.WithCancel(ctx)
+		loop := &running{pair, stop, make(chan struct{})}
+		d.loops[pair.Name] = loop
+		go func() {
+			defer close(loop.done)
+			defer stop()
+			newLoop(d, pair).run(ctx)
+		}()
+	}
+	if err := d.store.KeepPairs(ctx, slices.Collect(maps.Keys(d.loops)), time.Now()); err != nil && ctx.Err() == nil {
+		d.log.Error("incidents of removed links could not be dropped", "error", err)
+	}
+	d.log.Info("watching", "pairs", len(cfg.Pairs), "probe_interval", cfg.ProbeInterval, "schedule", cfg.Schedule.String(), "notify", d.outbox.Names())
+	if len(d.outbox.Names()) == 0 {
+		d.log.Warn("no notifier is configured, so alerts go to this log only")
+	}
+}

@@ -1,0 +1,83 @@
+package monitor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/dsn"
+	"github.com/schemalag/schemalag/internal/incident"
+	"github.com/schemalag/schemalag/internal/report"
+)
+
+// Report gathers outcomes, with the acks that hold at that time.
+func Report(outcomes []Outcome, acks incident.Acks, now time.Time) report.Report {
+	r := report.Report{Time: now, Acks: map[diff.ID]report.Ack{}}
+	judged, found := map[string]bool{}, map[diff.ID]bool{}
+	for _, out := range outcomes {
+		r.Links, r.Notes = append(r.Links, out.reportLinks()...), append(r.Notes, out.Notes...)
+		for _, link := range out.Links {
+			judged[link.Title()] = out.Pair.Filter.IsZero()
+		}
+		for _, f := range out.All() {
+			found[f.ID] = true
+			if ack := acks[f.ID]; acks.Holds(f, now) {
+				r.Acks[f.ID] = report.Ack{Reason: ack.Reason, By: ack.By, Until: ack.Expires}
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(acks)) {
+		if ack := acks[id]; judged[ack.Link] && !found[id] && !ack.Expired(now) {
+			r.Notes = append(r.Notes, fmt.Sprintf("The ack of %s on %s matches no finding here. To remove it: schemalag ack --remove %s", ack.Rule, ack.Object, id))
+		}
+	}
+	return r
+}
+
+func (o Outcome) reportLinks() []report.Link {
+	base := report.Link{
+		Pair: o.Pair.Name, Publisher: database(o.Publisher, o.Pair.Publisher), Subscriber: database(o.Subscriber, o.Pair.Subscriber),
+	}
+	var links []report.Link
+	for _, link := range o.Links {
+		l := base
+		l.Name, l.Tables, l.Planned, l.Judged, l.Findings = link.Title(), link.Tables, link.Reader == nil, true, link.Findings
+		links = append(links, l)
+	}
+	for _, f := range o.Findings {
+		i := slices.IndexFunc(links, func(l report.Link) bool { return l.Name == f.Link })
+		if i < 0 {
+			i, links = len(links), append(links, base)
+			links[i].Name = f.Link
+		}
+		links[i].Findings = append(links[i].Findings, f)
+	}
+	return links
+}
+
+func database(snap *catalog.Snapshot, address dsn.DSN) report.Database {
+	switch {
+	case snap != nil:
+		return report.DatabaseOf(snap.Server)
+	case address.IsZero():
+		return report.Database{}
+	}
+	return report.Database{Address: address.Short()}
+}
+
+// view is the outcome as incidents see it.
+func (o Outcome) view() incident.View {
+	v := incident.View{Links: map[string]incident.Link{}, Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter}
+	for _, link := range o.reportLinks() {
+		v.Links[link.Name] = incident.Link{Route: link.Publisher.Address + " → " + link.Subscriber.Address}
+		for _, f := range link.Findings {
+			if f.Impact != diff.Compatible {
+				v.Findings = append(v.Findings, f)
+			}
+		}
+	}
+	return v
+}
