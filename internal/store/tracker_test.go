@@ -1,7 +1,9 @@
 package store
 
 import (
+	"crypto/rand"
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -140,4 +142,24 @@ func TestAcksReachTheDaemon(t *testing.T) {
 	check(t, command.AddAcks(ctx, incident.NewAck(a, "still", "dba", start.Add(time.Hour), time.Time{})))
 	check(t, daemon.record(ctx, incident.Change{Voided: change.Voided}, nil))
 	equal(t, true, must(daemon.Acks(ctx)).Holds(a, start))
+}
+
+func BenchmarkTenThousandFindings(b *testing.B) {
+	findings := make([]diff.Finding, 10_000)
+	for i := range findings {
+		findings[i] = finding(strconv.Itoa(i))
+	}
+	s := openIn(b, b.TempDir())
+	tracker := s.Tracker("idle")
+	must(tracker.Update(b.Context(), view(findings...), hourly, both, start))
+	b.Run("first", func(b *testing.B) {
+		for b.Loop() {
+			must(s.Tracker(rand.Text()).Update(b.Context(), view(findings...), hourly, both, start))
+		}
+	})
+	b.Run("idle", func(b *testing.B) {
+		for b.Loop() {
+			must(tracker.Update(b.Context(), view(findings...), hourly, both, start))
+		}
+	})
 }
