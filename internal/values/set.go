@@ -1,28 +1,29 @@
 package values
 
-import (
-	"strconv"
-	"strings"
+import "github.com/schemalag/schemalag/catalog"
 
-	"github.com/schemalag/schemalag/catalog"
+// Types that nest deeper or have more parts than this are [Unknown].
+const (
+	MaxDepth = 12
+	MaxParts = 4096
 )
 
 // Set is the values of a type on one server. It is immutable and cheap to copy.
+// Only [Of] makes a usable one.
 type Set struct {
-	ref     *catalog.TypeRef
-	typ     *catalog.Type
-	domains []*catalog.Type
+	model    model
+	declared *catalog.TypeRef // before domains are resolved
+	ref      *catalog.TypeRef
+	typ      *catalog.Type
+	domains  []*catalog.Type
+	server   *catalog.Server
+	bounds   []Bounds
 }
 
 // Of returns the set of a type, with domains resolved to their base type.
 func Of(snap *catalog.Snapshot, ref *catalog.TypeRef) Set {
-	s := Set{ref: ref, typ: snap.Type(ref.Name)}
-	for s.typ != nil && s.typ.Kind == catalog.DomainType {
-		s.domains = append(s.domains, s.typ)
-		s.ref = s.typ.Of
-		s.typ = snap.Type(s.ref.Name)
-	}
-	return s
+	b := builder{snap: snap}
+	return b.set(ref, ref.Mod, 0)
 }
 
 // Base returns the type with domains resolved.
@@ -31,117 +32,170 @@ func (s Set) Base() *catalog.TypeRef { return s.ref }
 // Domains returns the domains that were resolved, outermost first.
 func (s Set) Domains() []*catalog.Type { return s.domains }
 
-// Limit is one end of a range of values. An empty Value means no limit.
-type Limit struct {
-	Value string
-	Open  bool
-}
+func (s Set) traits() *traits { return s.model.describe() }
 
-// Bounds is what constraints leave of a type. Values are literals of the type.
-type Bounds struct {
-	// Only, unless nil, lists all the values. Empty and not nil, it leaves none.
-	Only []string
-	// Except lists values that are ruled out.
-	Except []string
-	// Min and Max bound numbers, dates and times. NaN sorts above all numbers.
-	Min, Max Limit
-	// MinLength and MaxLength bound length(value). Zero means no limit.
-	MinLength, MaxLength int
-}
-
-// Narrow returns the part of the set within bounds, ignoring those it cannot use.
-func (s Set) Narrow(Bounds) Set { return s }
-
-// Values lists the set, where it is a short list: an enum, a boolean, or Only.
-func (s Set) Values() ([]string, bool) { return nil, false }
-
-// Witnesses returns members of the set, plain ones first, then its boundaries.
-func (s Set) Witnesses() []string { return []string{"1"} }
-
-// Sample returns a plain member of the set, if one is known.
-func (s Set) Sample() (string, bool) { return "1", true }
-
-// MaxBytes returns an upper bound of a value's size, if there is one.
-func (s Set) MaxBytes() (int, bool) { return int(s.typ.Size), s.typ.Size > 0 }
-
-// HasEquality reports whether PostgreSQL can compare two values for equality.
-func (s Set) HasEquality() bool { return !s.typ.NoEquality }
-
-// IntegerRange returns the least and greatest value of an integer type.
-func (s Set) IntegerRange() (lo, hi int64, ok bool) {
-	bits, ok := map[string]int{"int2": 15, "int4": 31, "int8": 63}[s.ref.Name.Name]
-	return -1 << bits, ^(-1 << bits), ok
-}
-
-// Carry judges every value of sent on its way into kept.
-func Carry(sent, kept Set, _ Wire) Verdict {
-	_, a, ok1 := sent.IntegerRange()
-	_, b, ok2 := kept.IntegerRange()
-	from, to := sent.ref, kept.ref
-	switch {
-	case ok1 && ok2 && a > b:
-		return Verdict{Outcome: Refused, Kind: Range, Reason: "The subscriber's type has a smaller range.", Example: &Example{Text: strconv.FormatInt(b+1, 10)}}
-	case ok1 && ok2, from.Name == to.Name && from.Mod == to.Mod && sent.typ.Kind == catalog.BaseType, to.Name.Name == "text":
-		return Verdict{Reason: "Every value fits."}
-	case to.Name.Name == "varchar" && (from.Name == to.Name || from.Name.Name == "text"):
-		if to.Mod < 0 || from.Mod >= 0 && from.Mod <= to.Mod {
-			return Verdict{Reason: "Every value fits."}
-		}
-		return Verdict{Outcome: Refused, Kind: Length, Reason: "The subscriber's type is shorter.", Example: &Example{Text: strings.Repeat("x", int(to.Mod)-3)}}
+// oid returns the identifier by which binary arrays and records name the type.
+func (s Set) oid() catalog.OID {
+	if len(s.domains) > 0 {
+		return s.domains[0].OID
 	}
-	return Verdict{Outcome: Unknown, Kind: Unmodelled, Reason: "These types are not modelled."}
+	return s.typ.OID
 }
 
-// CarryEncoding judges text on its way between two databases, whatever its type.
-func CarryEncoding(_, _ catalog.Server) Verdict { return Verdict{Outcome: Unknown, Kind: Encoding} }
-
-// Collision is whether two distinct values of the publisher can be equal on the subscriber.
-type Collision struct {
-	// Outcome is Kept where distinct values stay distinct, Changed where A and B
-	// are known to become equal, and otherwise Unknown.
-	Outcome Outcome
-	A, B    string
+// notNull reports whether a domain rules NULL out.
+func (s Set) notNull() bool {
+	for _, domain := range s.domains {
+		if domain.NotNull {
+			return true
+		}
+	}
+	return false
 }
 
-// Collide judges whether a unique index on kept can refuse values that are distinct in sent.
-func Collide(_, _ Set) Collision { return Collision{Outcome: Unknown} }
-
-// Nested is a place inside an array, range or composite where the subscriber has a domain.
-type Nested struct {
-	// Path names the place for people, such as "field zip of each element".
-	Path string
-	// Sent and Kept are the sets at that place; Domains gives their domains. Where the
-	// publisher's type has no such place (text into an array), Sent is plain text.
-	Sent, Kept Set
-	// Nullable is set where the publisher's container can hold a NULL there.
-	Nullable bool
-	// Wrap makes a value of the whole column from one at that place; nil is NULL.
-	Wrap func(inner *string) string
+// asText returns the set of all strings on the same server. It stands for the
+// sender of a piece that the receiver cuts out of a value of another structure.
+func (s Set) asText() Set {
+	ref := &catalog.TypeRef{Name: catalog.Name{Schema: systemSchema, Name: "text"}, Mod: -1, SQL: "text"}
+	typ := &catalog.Type{Name: ref.Name, Kind: catalog.BaseType, Size: -1}
+	return Set{model: newText(0, s.server), declared: ref, ref: ref, typ: typ, server: s.server}
 }
 
-// NestedDomains lists the subscriber's domains below the column's own.
-func NestedDomains(_, _ Set) []Nested { return nil }
-
-// Result is what becomes of one real value.
-type Result struct {
-	Outcome Outcome
-	Kind    Kind
-	// Error is PostgreSQL's message for a refusal, which can quote the value.
-	Error string
-	// Redacted is Error with the value left out.
-	Redacted string
-	// Stored is what the subscriber makes of a changed value, where known.
-	Stored string
+// deterministic reports whether equal strings of the set have equal bytes.
+func deterministic(snap *catalog.Snapshot, collation catalog.Name) bool {
+	for _, c := range snap.Collations {
+		if c.Name == collation {
+			return !c.Nondeterministic
+		}
+	}
+	return true
 }
 
-// Reader judges real values of one column. It is safe for concurrent use.
-type Reader struct{}
+const systemSchema = "pg_catalog"
 
-// NewReader returns a reader for a subscription that uses wire.
-func NewReader(_, _ Set, _ Wire) *Reader { return &Reader{} }
+type builder struct {
+	snap  *catalog.Snapshot
+	parts int
+}
 
-// Text judges a value that came in text form, in UTF-8, whatever the subscription's wire.
-func (r *Reader) Text([]byte) Result { return Result{Outcome: Unknown} }
+func (b *builder) set(ref *catalog.TypeRef, mod int32, depth int) Set {
+	s := Set{declared: ref, ref: ref, typ: b.snap.Type(ref.Name), server: &b.snap.Server}
+	collation := ref.Collation
+	for s.typ != nil && s.typ.Kind == catalog.DomainType && s.typ.Of != nil && len(s.domains) < MaxParts {
+		s.domains = append(s.domains, s.typ)
+		s.ref, mod = s.typ.Of, s.typ.Of.Mod
+		s.typ = b.snap.Type(s.ref.Name)
+		if collation.IsZero() {
+			collation = s.ref.Collation
+		}
+	}
+	if mod != s.ref.Mod || collation != s.ref.Collation {
+		resolved := *s.ref
+		resolved.Mod, resolved.Collation = mod, collation
+		s.ref = &resolved
+	}
+	listed := s.typ != nil
+	if !listed {
+		s.typ = &catalog.Type{Name: s.ref.Name, Kind: catalog.BaseType, Size: -1}
+	}
+	b.parts++
+	if depth <= MaxDepth && b.parts <= MaxParts && (listed || s.ref.Name.Schema == systemSchema) {
+		s.model = b.model(s, depth)
+	}
+	if s.model == nil {
+		s.model = newMystery()
+	}
+	if text, ok := s.model.(*text); ok && !deterministic(b.snap, collation) {
+		text.equality = byCollation
+	}
+	return s
+}
 
-// Binary judges a value that came in binary form.
-func (r *Reader) Binary([]byte) Result { return Result{Outcome: Unknown} }
+func (b *builder) model(s Set, depth int) model {
+	switch kind := s.typ.Kind; {
+	case kind == catalog.EnumType:
+		return newEnum(s.typ)
+	case kind == catalog.CompositeType:
+		fields := make([]Set, len(s.typ.Fields))
+		for i, field := range s.typ.Fields {
+			fields[i] = b.set(field.Type, field.Type.Mod, depth+1)
+		}
+		return newComposite(s.typ.Fields, fields)
+	case kind == catalog.BaseType && s.ref.Name.Schema == systemSchema, isVector(s.ref.Name):
+		return builtin(s)
+	case kind == catalog.BaseType:
+		return extension(s)
+	case s.typ.Of == nil:
+		return nil
+	case kind == catalog.ArrayType:
+		element := *s.typ.Of
+		if element.Collation.IsZero() {
+			element.Collation = s.ref.Collation
+		}
+		if n := len(s.ref.SQL) - len("[]"); s.ref.Mod >= 0 && n > 0 {
+			element.SQL = s.ref.SQL[:n]
+		}
+		return newArray(b.set(&element, s.ref.Mod, depth+1))
+	case kind == catalog.RangeType:
+		return newRange(s.typ.Name, b.set(s.typ.Of, -1, depth+1))
+	case kind == catalog.MultirangeType:
+		return newMultirange(b.set(s.typ.Of, -1, depth+1))
+	}
+	return nil
+}
+
+// isVector reports whether a type is one of the two arrays with a syntax of their own.
+func isVector(name catalog.Name) bool {
+	return name.Schema == systemSchema && (name.Name == "int2vector" || name.Name == "oidvector")
+}
+
+// varlenaHeader is added to the typmods of strings and numerics.
+const varlenaHeader = 4
+
+func builtin(s Set) model {
+	name, mod := s.ref.Name.Name, int(s.ref.Mod)
+	switch name {
+	case "int2", "int4", "int8", "oid", "xid", "cid", "xid8":
+		return newInteger(name, s.server)
+	case "numeric":
+		return newNumeric(mod)
+	case "float4", "float8":
+		return newFloat(name)
+	case "money":
+		return newMoney(s.server)
+	case "bool":
+		return newBoolean()
+	case "text":
+		return newText(0, s.server)
+	case "varchar":
+		return newText(max(mod-varlenaHeader, 0), s.server)
+	case "bpchar":
+		return newPadded(max(mod-varlenaHeader, 0), s.server)
+	case "name":
+		return newName(s.server)
+	case "char":
+		return newChar(s.server)
+	case "bytea":
+		return newBytea()
+	case "uuid":
+		return newUUID()
+	case "pg_lsn":
+		return newLSN()
+	case "bit", "varbit":
+		return newBits(mod, name == "bit")
+	case "json", "jsonb":
+		return newJSON(name == "jsonb", s.server)
+	case "xml":
+		return newXML()
+	case "date", "time", "timetz", "timestamp", "timestamptz":
+		return newMoment(name, mod, s.server)
+	case "interval":
+		return newInterval(mod, s.server)
+	case "inet", "cidr":
+		return newNetwork(name)
+	case "macaddr", "macaddr8":
+		return newMAC(name)
+	case "point", "line", "lseg", "box", "path", "polygon", "circle":
+		return newShape(name)
+	}
+	return newOpaque(s)
+}

@@ -1,10 +1,6 @@
 package values
 
-import (
-	"strings"
-
-	"github.com/schemalag/schemalag/catalog"
-)
+import "github.com/schemalag/schemalag/catalog"
 
 // Outcome is what becomes of a value on the subscriber. A greater one is worse.
 type Outcome int8
@@ -55,37 +51,15 @@ type Wire struct {
 	Binary bool
 }
 
-// Example is a value of the publisher's type.
-type Example struct {
-	// Text is the value as the publisher writes it, and a valid literal of its
-	// type. The empty string is a value too.
-	Text string
-	// Expr, where set, stands in for Text: an SQL expression of type text, for a
-	// value that is too long to show or that UTF-8 cannot spell.
-	Expr string
-}
-
-// SQL returns the example as a quoted literal or as an expression of type text.
-// Either can be cast to the publisher's type.
-func (e Example) SQL() string {
-	if e.Expr != "" {
-		return e.Expr
-	}
-	return literal(e.Text)
-}
-
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // Verdict is the worst that happens to any value of a set.
 type Verdict struct {
 	Outcome Outcome
 	Kind    Kind
-	// Always is set where the outcome hits every value but NULL.
+	// Always is set where the outcome hits every value but NULL and the infinite dates.
 	Always bool
 	// Reason is one sentence for a DBA. It is never empty.
 	Reason string
-	// Example is a value that meets the outcome. It is nil for Kept and Unknown,
-	// and where the refusal is certain but no value of the type is known.
+	// Example is a value that meets the outcome. It is nil for Kept and Unknown.
 	Example *Example
 	// Stored is what the subscriber makes of a Changed example, or empty where
 	// that is not known.

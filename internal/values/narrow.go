@@ -1,0 +1,260 @@
+package values
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Limit is one end of a range of values. An empty Value means no limit.
+type Limit struct {
+	Value string
+	Open  bool
+}
+
+// Bounds is what constraints leave of a type. Values are literals of the type.
+type Bounds struct {
+	// Only, unless nil, lists all the values. Empty and not nil, it leaves none.
+	Only []string
+	// Except lists values that are ruled out.
+	Except []string
+	// Min and Max bound numbers, dates and times. NaN sorts above all numbers.
+	Min, Max Limit
+	// MinLength and MaxLength bound length(value). Zero means no limit.
+	MinLength, MaxLength int
+}
+
+// Narrow returns the part of the set within bounds, ignoring those it cannot use.
+func (s Set) Narrow(b Bounds) Set {
+	if s.traits().equality == byCollation {
+		b.Only = nil // each entry stands for strings that cannot be listed
+	}
+	s.bounds = append(slices.Clip(s.bounds), b)
+	return s
+}
+
+// NarrowNested narrows each element, bound and field that is of a domain, at any
+// depth, to what boundsOf says that its domains leave.
+func (s Set) NarrowNested(boundsOf func(inner Set) Bounds) Set {
+	outer, ok := s.model.(container)
+	if !ok {
+		return s
+	}
+	parts := slices.Clone(outer.parts())
+	for i, part := range parts {
+		if parts[i] = part.NarrowNested(boundsOf); len(part.domains) > 0 {
+			parts[i] = parts[i].Narrow(boundsOf(part))
+		}
+	}
+	s.model = outer.with(parts)
+	return s
+}
+
+// whole undoes all narrowing.
+func (s Set) whole() Set {
+	s.bounds = nil
+	if outer, ok := s.model.(container); ok {
+		parts := slices.Clone(outer.parts())
+		for i, part := range parts {
+			parts[i] = part.whole()
+		}
+		s.model = outer.with(parts)
+	}
+	return s
+}
+
+// parse returns what the set's own type makes of a literal.
+func (s Set) parse(literal string) reading {
+	return s.model.input(literal, source{Set: s.asText()})
+}
+
+// holds reports whether a value of the type is within the bounds, Only aside.
+func (s Set) holds(value string) bool {
+	for _, b := range s.bounds {
+		if s.beyond(value, b.Min, -1) || s.beyond(value, b.Max, 1) || s.listed(value, b.Except) {
+			return false
+		}
+		if n, ok := s.length(value); ok && (n < b.MinLength || b.MaxLength > 0 && n > b.MaxLength) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s Set) beyond(value string, limit Limit, side int) bool {
+	m, ok := s.model.(ordered)
+	if !ok || limit.Value == "" {
+		return false
+	}
+	order, ok := m.compare(value, limit.Value)
+	return ok && (order == side || order == 0 && limit.Open)
+}
+
+func (s Set) listed(value string, literals []string) bool {
+	key := s.key(value)
+	return slices.ContainsFunc(literals, func(literal string) bool {
+		r := s.parse(literal)
+		return literal == value || r.outcome == Kept && r.known && s.key(r.stored) == key
+	})
+}
+
+// length is SQL's length(), for the types whose text it counts.
+func (s Set) length(value string) (int, bool) {
+	switch m := s.model.(type) {
+	case *text:
+		if m.padded {
+			value = strings.TrimRight(value, " ")
+		}
+		return utf8.RuneCountInString(value), true
+	case *bits:
+		return len(value), true
+	}
+	return 0, false
+}
+
+// lengths returns the bounds on length(value) that narrowing has set.
+func (s Set) lengths() (least, most int) {
+	most = unbounded
+	if _, ok := s.length(""); !ok {
+		return 0, most
+	}
+	for _, b := range s.bounds {
+		least = max(least, b.MinLength)
+		if b.MaxLength > 0 {
+			most = tighter(most, b.MaxLength)
+		}
+	}
+	return least, most
+}
+
+func tighter(a, b int) int {
+	if a == unbounded || b != unbounded && b < a {
+		return b
+	}
+	return a
+}
+
+// width bounds the text of the set's values, in characters.
+func (s Set) width() (shortest, longest int) {
+	t := s.traits()
+	if len(s.bounds) == 0 {
+		return t.shortest, t.longest
+	}
+	if members, all := s.members(wish{}); all && t.equality != byNumber && t.equality != ignoringPadding {
+		shortest = longestText
+		for _, member := range members {
+			n := utf8.RuneCountInString(member)
+			shortest, longest = min(shortest, n), max(longest, n)
+		}
+		return shortest, longest
+	}
+	if shortest, longest, ok := s.numberWidth(); ok {
+		return shortest, longest
+	}
+	least, most := s.lengths()
+	if t.equality == ignoringPadding {
+		most = unbounded
+	}
+	return max(t.shortest, least), tighter(t.longest, most)
+}
+
+// longestText is more than any length that a typmod can state.
+const longestText = 1 << 30
+
+// members lists the set where it is short. all is set where the list has every
+// value, or for a type that calls several texts equal, a text of each sort.
+func (s Set) members(w wish) (members []string, all bool) {
+	literals, limited := s.list()
+	if !limited {
+		return nil, false
+	}
+	all = s.traits().equality != byContent
+	for _, literal := range literals {
+		switch r := s.parse(literal); {
+		case r.outcome == Kept && r.known:
+			if s.holds(r.stored) && s.inEveryList(r.stored) {
+				members = append(members, r.stored)
+			}
+		case r.outcome == Unknown, r.outcome == Kept, s.traits().class != stringClass && r.outcome == Changed && r.kind != Rounding:
+			all = false
+		case r.outcome == Changed && s.traits().equality == byNumber && s.traits().size > 0:
+			members = append(members, r.stored) // the constraint's literal was rounded too
+		}
+	}
+	for _, member := range members {
+		members = append(members, s.respell(member, w)...)
+	}
+	return unique(members), all
+}
+
+// list returns literals that include all of the set's values, if a short list does.
+func (s Set) list() ([]string, bool) {
+	for _, b := range s.bounds {
+		if b.Only != nil {
+			return b.Only, true
+		}
+	}
+	if m, ok := s.model.(interface{ all() []string }); ok && m.all() != nil {
+		return m.all(), true
+	}
+	return s.fewIntegers()
+}
+
+func (s Set) inEveryList(value string) bool {
+	first := true
+	for _, b := range s.bounds {
+		if b.Only != nil && !first && !s.listed(value, b.Only) {
+			return false
+		}
+		first = first && b.Only == nil
+	}
+	return true
+}
+
+// respell returns other values of the type that are equal to one.
+func (s Set) respell(value string, w wish) []string {
+	var others []string
+	switch s.traits().equality {
+	case ignoringCase:
+		others = []string{strings.ToUpper(value), strings.ToLower(value)}
+	case ignoringPadding:
+		others = []string{value + " "}
+		for _, n := range w.lengths {
+			others = append(others, value+strings.Repeat(" ", n))
+		}
+	case byNumber:
+		point := "."
+		if strings.Contains(value, ".") {
+			point = ""
+		}
+		others = []string{value + point + "0"}
+		for _, n := range w.lengths {
+			others = append(others, value+point+strings.Repeat("0", min(n, mostDecimals/2)))
+		}
+		if value == "0" {
+			others = append(others, "-0")
+		}
+	case byText, byCollation, byContent:
+	}
+	return s.adopt(others)
+}
+
+// adopt returns what the type makes of those literals that it surely accepts.
+func (s Set) adopt(literals []string) []string {
+	var values []string
+	for _, literal := range literals {
+		if r := s.parse(literal); r.known && (r.outcome == Kept || r.outcome == Changed) {
+			values = append(values, r.stored)
+		}
+	}
+	return values
+}
+
+func unique(texts []string) []string {
+	seen := make(map[string]bool, len(texts))
+	return slices.DeleteFunc(texts, func(text string) bool {
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
+}
