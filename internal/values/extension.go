@@ -39,11 +39,14 @@ func checkHstore(text string) reading {
 }
 
 var (
-	plainLtree   = regexp.MustCompile(`^\w{1,255}(?:\.\w{1,255}){0,99}$`)
-	invalidLtree = regexp.MustCompile(`^\w{0,255}[ -,/:-@\[-^{-~]`)
+	plainLtree   = regexp.MustCompile(`^\w+(?:\.\w+)*$`)
+	invalidLtree = regexp.MustCompile(`^\w*[ -,/:-@\[-^{-~]`)
 )
 
 func checkLtree(text string) reading {
+	if len(text) > longestLiteral {
+		return unsure // the limits on labels differ between versions
+	}
 	if plainLtree.MatchString(text) {
 		return stores(text)
 	}
