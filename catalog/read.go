@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -17,7 +16,7 @@ import (
 // expressions in it have no text yet: see [Deparse].
 func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 	snap := &Snapshot{TakenAt: time.Now().UTC().Truncate(time.Millisecond)}
-	snap.Server.Address = address(conn)
+	snap.Server.Address = net.JoinHostPort(conn.Config().Host, strconv.Itoa(int(conn.Config().Port)))
 	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
 		r := newReader(s, snap)
 		for _, step := range []func() error{
@@ -36,22 +35,6 @@ func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 		return nil, err
 	}
 	return snap, nil
-}
-
-func address(conn *pgx.Conn) string {
-	config := conn.Config()
-	for _, other := range config.Fallbacks {
-		if other.Host != config.Host || other.Port != config.Port {
-			return conn.PgConn().Conn().RemoteAddr().String()
-		}
-	}
-	if strings.HasPrefix(config.Host, "/") {
-		return fmt.Sprintf("local:%d", config.Port)
-	}
-	if config.Port == 5432 {
-		return config.Host
-	}
-	return net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))
 }
 
 // reader builds one snapshot. Its maps turn the server's OIDs into names.

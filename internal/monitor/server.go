@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"path"
 	"sync"
 	"time"
 
@@ -79,6 +80,8 @@ func (s *server) read(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		// As it was configured, the address stays the same across a failover.
+		snap.Server.Address = path.Dir(s.dsn.Short())
 		if s.snap != nil {
 			snap.Recall(s.snap)
 		}

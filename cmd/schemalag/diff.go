@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/history"
+	"github.com/schemalag/schemalag/internal/monitor"
+	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+const liveSource = "live"
+
+type diffCmd struct {
+	From string `arg:"" help:"live, a label, or a snapshot file."`
+	To   string `arg:"" optional:"" help:"The same. The default is live; with no DSN, FROM is judged alone."`
+	All  bool   `help:"Show harmless differences and acknowledged findings too, and fold nothing."`
+}
+
+func (c *diffCmd) Help() string {
+	return `Lists what changed on each side that both sources have, and judges the link as it is in TO. A side that TO lacks is taken from FROM.
+
+  schemalag diff before-v42                   what a migration changed, and what that will do
+  schemalag diff theirs.json live             your publisher against their subscriber
+  schemalag diff publisher.json theirs.json   the same, offline`
+}
+
+func (c *diffCmd) Run(a *app) error {
+	cfg, err := a.load(config.Overrides{})
+	if err != nil {
+		return err
+	}
+	state, done, err := a.openState(cfg)
+	if err != nil {
+		return err
+	}
+	defer done()
+	pairs := cfg.Pairs
+	if len(pairs) == 0 {
+		pairs = []config.Pair{{Name: c.From, Subscription: a.Subscription, Publications: a.Publication, Filter: cfg.Filter}}
+		c.To = cmp.Or(c.To, c.From)
+	}
+	c.To = cmp.Or(c.To, liveSource)
+	var outcomes []monitor.Outcome
+	var changes []report.Changes
+	for _, pair := range pairs {
+		s := sources{app: a, state: state, pair: pair, alone: len(pairs) == 1}
+		from, err := s.open(c.From)
+		if err != nil {
+			return err
+		}
+		to := from
+		if c.To != c.From {
+			if to, err = s.open(c.To); err != nil {
+				return err
+			}
+			changes = append(changes, c.changes(pair, from, to)...)
+		}
+		judged := catalog.File{Publisher: cmp.Or(to.Publisher, from.Publisher), Subscriber: cmp.Or(to.Subscriber, from.Subscriber)}
+		out := monitor.Judge(a.ctx, pair, judged, from)
+		out.Notes = append(out.Notes, s.warnings...)
+		outcomes = append(outcomes, out)
+	}
+	acks, err := a.acks(state)
+	if err != nil {
+		return err
+	}
+	r := monitor.Report(outcomes, acks, time.Now())
+	r.Changes = changes
+	return a.print(r, c.All)
+}
+
+// changes also lends each source the expression texts that the other has.
+func (c *diffCmd) changes(pair config.Pair, from, to catalog.File) []report.Changes {
+	var all []report.Changes
+	for side, after := range sides(to) {
+		before := from.Publisher
+		if side == diff.Subscriber {
+			before = from.Subscriber
+		}
+		if before != nil {
+			before.Recall(after)
+			after.Recall(before)
+			all = append(all, report.Changes{Pair: pair.Name, Side: side, From: c.From, To: c.To, Changes: history.Changes(before, after, pair.Filter)})
+		}
+	}
+	return all
+}
+
+// sources finds the snapshots of one pair by the names that diff takes.
+type sources struct {
+	*app
+	state *store.Store
+	pair  config.Pair
+	// alone is set where there is no other pair, so that a file can only be this one's.
+	alone    bool
+	warnings []string
+}
+
+func (s *sources) open(name string) (catalog.File, error) {
+	if name == liveSource {
+		if s.pair.Publisher.IsZero() && s.pair.Subscriber.IsZero() {
+			return catalog.File{}, errNoDatabase
+		}
+		file, warnings, err := monitor.Take(s.ctx, s.pair)
+		s.warnings = append(s.warnings, warnings...)
+		return file, err
+	}
+	if secrets.MatchString(name) {
+		return catalog.File{}, hinted{errors.New("a source is live, a label or a file, not a DSN"), "Pass DSNs with --publisher and --subscriber."}
+	}
+	if !strings.Contains(name, "/") {
+		file, err := s.label(name)
+		if !errors.Is(err, store.ErrNotFound) {
+			return file, err
+		}
+		if _, statErr := os.Stat(name); statErr != nil {
+			return file, hinted{fmt.Errorf("%w, and there is no file of that name", err), "schemalag history lists the labels."}
+		}
+	}
+	if !s.alone {
+		return catalog.File{}, errOneLink
+	}
+	return readSnapshot(name)
+}
+
+func (s *sources) label(name string) (catalog.File, error) {
+	if s.state == nil {
+		return catalog.File{}, fmt.Errorf("the label %q was %w", name, store.ErrNotFound)
+	}
+	candidates := []store.Pair{{}} // with no DSN, any one pair's label will do
+	if !s.pair.Publisher.IsZero() || !s.pair.Subscriber.IsZero() {
+		known, err := s.state.Pairs(s.ctx)
+		if err != nil {
+			return catalog.File{}, err
+		}
+		candidates = []store.Pair{{Name: s.pair.Name}}
+		for _, other := range storedAs(s.pair, known) {
+			candidates = append(candidates, store.Pair{Name: other})
+		}
+	}
+	var label store.Label
+	var err error
+	for _, of := range candidates {
+		if label, err = s.state.FindLabel(s.ctx, name, of); err == nil {
+			return s.state.LoadLabel(s.ctx, label)
+		}
+	}
+	return catalog.File{}, err
+}

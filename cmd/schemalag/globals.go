@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/incident"
+	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+// globals are the flags that every command takes.
+type globals struct {
+	Publisher    string   `group:"Links:" placeholder:"DSN" help:"The publisher's database, as a URL or keywords ($$SCHEMALAG_PUBLISHER)."`
+	Subscriber   string   `group:"Links:" placeholder:"DSN" help:"The subscriber's database ($$SCHEMALAG_SUBSCRIBER)."`
+	Config       string   `group:"Links:" placeholder:"FILE" env:"SCHEMALAG_CONFIG" help:"A YAML file that names many links."`
+	Link         []string `group:"Links:" placeholder:"NAME" sep:"none" help:"Only this link of the config file. Repeatable."`
+	Subscription string   `group:"Links:" placeholder:"NAME" help:"Only this subscription."`
+	Publication  []string `group:"Links:" placeholder:"NAME" sep:"none" help:"What would be sent, where there is no subscription yet. Repeatable."`
+	Include      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Only these tables, such as 'sales.*'. Repeatable."`
+	Exclude      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Not these tables, such as '*_tmp'. Repeatable."`
+
+	Format   report.Format `placeholder:"text" help:"One of text, json, markdown and nagios."`
+	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag)."`
+}
+
+// load reads the settings, with a command's own flags added.
+func (g *globals) load(flags config.Overrides) (*config.Config, error) {
+	flags.Publisher, flags.Subscriber, flags.Links, flags.StateDir = g.Publisher, g.Subscriber, g.Link, g.StateDir
+	flags.Subscription, flags.Publications, flags.Include, flags.Exclude = g.Subscription, g.Publication, g.Include, g.Exclude
+	return config.Load(g.Config, os.Getenv, flags)
+}
+
+// loadLinks is load for commands that compare, and so need both sides.
+func (g *globals) loadLinks(flags config.Overrides) (*config.Config, error) {
+	cfg, err := g.load(flags)
+	if err != nil {
+		return nil, err
+	}
+	return cfg, needLinks(cfg)
+}
+
+var errNoDatabase = hinted{
+	errors.New("no database was given"),
+	"Pass --publisher DSN and --subscriber DSN, or --config FILE. schemalag demo needs neither.",
+}
+
+func needLinks(cfg *config.Config) error {
+	if len(cfg.Pairs) == 0 {
+		return errNoDatabase
+	}
+	for _, pair := range cfg.Pairs {
+		if pair.Publisher.IsZero() || pair.Subscriber.IsZero() {
+			missing := "publisher"
+			if pair.Subscriber.IsZero() {
+				missing = "subscriber"
+			}
+			return hinted{
+				fmt.Errorf("no %s was given for %s", missing, pair.Name),
+				fmt.Sprintf("Pass --%s DSN. If someone else owns it, have them run schemalag snapshot --out FILE, and use schemalag diff FILE live.", missing),
+			}
+		}
+	}
+	return nil
+}
+
+// openState opens the state for a command that only reads it. Where there is
+// none it creates nothing, and returns nil. done closes it either way.
+func (a *app) openState(cfg *config.Config) (state *store.Store, done func(), err error) {
+	state, err = store.OpenExisting(a.ctx, cfg.StateDir)
+	if err != nil {
+		if errors.Is(err, store.ErrNoState) {
+			err = nil
+		}
+		return nil, func() {}, err
+	}
+	return state, func() { _ = state.Close() }, nil
+}
+
+// acks returns the acks in a state that may be nil.
+func (a *app) acks(state *store.Store) (incident.Acks, error) {
+	if state == nil {
+		return nil, nil
+	}
+	return state.Acks(a.ctx)
+}
+
+// storedAs returns the names under which the state knows a pair's databases: by
+// its own, and by any other that has the same addresses.
+func storedAs(pair config.Pair, known []store.Pair) []string {
+	var names []string
+	for _, k := range known {
+		pub, sub := k.Publisher.Address+"/"+k.Publisher.Database, k.Subscriber.Address+"/"+k.Subscriber.Database
+		samePub, sameSub := pub == pair.Publisher.Short(), sub == pair.Subscriber.Short()
+		if k.Name == pair.Name || (samePub || sameSub) &&
+			(samePub || pair.Publisher.IsZero() || k.Publisher == store.Origin{}) &&
+			(sameSub || pair.Subscriber.IsZero() || k.Subscriber == store.Origin{}) {
+			names = append(names, k.Name)
+		}
+	}
+	return names
+}

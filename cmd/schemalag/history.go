@@ -1,0 +1,121 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/history"
+	"github.com/schemalag/schemalag/internal/pattern"
+	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+type historyCmd struct {
+	Since string `placeholder:"7d" help:"Only what is at most this old."`
+	Limit int    `default:"20" help:"At most this many snapshots, or 0 for all."`
+	All   bool   `help:"List every change, and fold nothing."`
+}
+
+func (c *historyCmd) Help() string {
+	return "The history has a snapshot for each change that watch has seen, and each one that snapshot has labelled. It reads no server."
+}
+
+func (c *historyCmd) Run(a *app) error {
+	cfg, err := a.load(config.Overrides{})
+	if err != nil {
+		return err
+	}
+	if c.Limit < 0 {
+		return errors.New("--limit cannot be negative")
+	}
+	var oldest time.Time
+	if c.Since != "" {
+		age, err := config.ParseDuration(c.Since)
+		if err != nil {
+			return fmt.Errorf("--since: %w", err)
+		}
+		oldest = time.Now().Add(-age)
+	}
+	state, done, err := a.openState(cfg)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if state == nil {
+		return a.print(report.History{}, c.All)
+	}
+	entries, filters, err := c.entries(a, cfg, state)
+	if err != nil {
+		return err
+	}
+	var list report.History
+	loaded := map[store.EntryID]*catalog.Snapshot{}
+	for i, entry := range slices.Backward(entries) {
+		if entry.TakenAt.Before(oldest) || c.Limit > 0 && len(list) == c.Limit {
+			break
+		}
+		item := report.Entry{
+			Time: entry.TakenAt, LSN: entry.LSN, Pair: entry.Pair, Side: entry.Side, Label: entry.Label,
+			Address: entry.Origin.Address + "/" + entry.Origin.Database,
+		}
+		before, ok := previous(entries[:i], entry)
+		if item.First = !ok; ok && before.Digest != entry.Digest {
+			for _, id := range []store.EntryID{before.ID, entry.ID} {
+				if loaded[id] == nil {
+					if loaded[id], err = state.Load(a.ctx, id); err != nil {
+						return err
+					}
+				}
+			}
+			item.Changes = history.Changes(loaded[before.ID], loaded[entry.ID], filters[entry.Pair])
+		}
+		delete(loaded, entry.ID)
+		if item.First || item.Label != "" || len(item.Changes) > 0 {
+			list = append(list, item)
+		}
+	}
+	return a.print(list, c.All)
+}
+
+// entries returns those of the configured pairs, or of all if none is, oldest first.
+func (c *historyCmd) entries(a *app, cfg *config.Config, state *store.Store) ([]store.Entry, map[string]pattern.Filter, error) {
+	known, err := state.Pairs(a.ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	filters := map[string]pattern.Filter{}
+	for _, pair := range cfg.Pairs {
+		for _, name := range storedAs(pair, known) {
+			filters[name] = pair.Filter
+		}
+	}
+	var entries []store.Entry
+	for _, pair := range known {
+		if len(cfg.Pairs) == 0 {
+			filters[pair.Name] = cfg.Filter
+		}
+		if _, chosen := filters[pair.Name]; chosen {
+			own, err := state.Entries(a.ctx, pair.Name)
+			if err != nil {
+				return nil, nil, err
+			}
+			entries = append(entries, own...)
+		}
+	}
+	slices.SortStableFunc(entries, func(x, y store.Entry) int { return x.TakenAt.Compare(y.TakenAt) })
+	return entries, filters, nil
+}
+
+// previous returns the latest of the earlier entries that is of the same database.
+func previous(earlier []store.Entry, entry store.Entry) (store.Entry, bool) {
+	for _, e := range slices.Backward(earlier) {
+		if e.Side == entry.Side && (e.Pair == entry.Pair || e.Origin == entry.Origin) {
+			return e, true
+		}
+	}
+	return store.Entry{}, false
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/report"
+)
+
+type initCmd struct {
+	File  string `arg:"" optional:"" help:"The file to write (default: that of --config, or schemalag.yaml)."`
+	Name  string `placeholder:"main" help:"The link's name."`
+	Force bool   `help:"Replace the file if it exists."`
+}
+
+func (c *initCmd) Run(a *app) error {
+	path := cmp.Or(c.File, a.Config, "schemalag.yaml")
+	a.Config = ""
+	cfg, err := a.load(config.Overrides{})
+	if err != nil {
+		return err
+	}
+	if len(cfg.Pairs) == 0 {
+		return hinted{errors.New("no database was given"), "Pass --publisher DSN and --subscriber DSN. Passwords are left out of the file."}
+	}
+	text, err := config.Starter(c.Name, cfg.Pairs[0].Publisher, cfg.Pairs[0].Subscriber)
+	if err != nil {
+		return err
+	}
+	if err := writeFile(path, []byte(text), c.Force); err != nil {
+		return err
+	}
+	return a.print(report.Outcomes{
+		Headline: "Wrote " + path,
+		Next:     []string{"schemalag doctor --config " + path, "schemalag check --config " + path, "schemalag watch --config " + path},
+	}, false)
+}

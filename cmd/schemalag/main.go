@@ -1,0 +1,144 @@
+// Command schemalag finds schema drift between the two ends of PostgreSQL
+// logical replication, and says what PostgreSQL will do about it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/schemalag/schemalag/internal/report"
+)
+
+const description = `Finds schema drift between a PostgreSQL publisher and its subscribers, says what PostgreSQL will do about it, and in which order to repair it.
+
+Exit codes: 0 all is well, 1 trouble is predicted, 2 trouble is reproduced, 3 it could not tell.`
+
+// cli is the whole command line.
+type cli struct {
+	globals
+
+	Check    checkCmd    `cmd:"" help:"Judge every link now."`
+	Watch    watchCmd    `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
+	Snapshot snapshotCmd `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
+	Diff     diffCmd     `cmd:"" help:"Compare any two of: live, a label, a file."`
+	History  historyCmd  `cmd:"" help:"Show what changed when."`
+	Ack      ackCmd      `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
+	Explain  explainCmd  `cmd:"" help:"Show a rule's page, or list the rules."`
+	Init     initCmd     `cmd:"" help:"Write a config file."`
+	Doctor   doctorCmd   `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
+	Notify   notifyCmd   `cmd:"" help:"Try the notifiers."`
+	Demo     demoCmd     `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// app is what a command works with.
+type app struct {
+	*globals
+	ctx            context.Context
+	stdout, stderr io.Writer
+	code           report.Code
+}
+
+// print writes a command's result, which decides the exit code.
+func (a *app) print(doc report.Document, all bool) error {
+	var err error
+	a.code, err = report.Printer{Out: a.stdout, Format: a.Format, All: all}.Print(doc)
+	return err
+}
+
+// hinted is an error that knows what to try next.
+type hinted struct {
+	error
+	hint string
+}
+
+func (h hinted) Unwrap() error { return h.error }
+
+func main() { os.Exit(exitCode()) }
+
+func exitCode() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	return int(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// finished is how kong ends the program, after --help or --version.
+type finished struct{}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) (code report.Code) {
+	var root cli
+	a := &app{globals: &root.globals, ctx: ctx, stdout: stdout, stderr: stderr}
+	defer func() {
+		// Go's own exit code for a panic is 2, which would read as reproduced trouble.
+		if r := recover(); r != nil && r != (finished{}) {
+			code = a.fail(args, fmt.Errorf("internal error: %v", r))
+			_, _ = stderr.Write(debug.Stack())
+		}
+	}()
+	parser := kong.Must(&root, kong.Name("schemalag"), kong.Description(description), kong.Writers(stdout, stderr),
+		kong.Vars{"version": version()}, kong.Exit(func(int) { panic(finished{}) }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 120}))
+	if len(args) == 0 {
+		if usage, err := kong.Trace(parser, nil); err == nil {
+			parser.Stdout = stderr
+			_ = usage.PrintUsage(false)
+		}
+		return report.Unknown
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return a.fail(args, hinted{err, "schemalag --help lists the commands and flags."})
+	}
+	if err := command.Run(a); err != nil {
+		return a.fail(args, err)
+	}
+	return a.code
+}
+
+// secrets finds what could be a password or a webhook in an argument that an
+// error quotes.
+var secrets = regexp.MustCompile(`(?i)(postgres(?:ql)?://|https?://|password\s*=\s*|xox[a-z]-).*`)
+
+// fail reports an error: to a program as a document, and to a person on stderr.
+func (a *app) fail(args []string, err error) report.Code {
+	failure, text := report.Failure{Err: err}, err.Error()
+	if h, ok := errors.AsType[hinted](err); ok {
+		failure.Hint = h.hint
+	}
+	printer := report.Printer{Out: a.stderr}
+	for i, arg := range args {
+		if secret := secrets.FindStringSubmatch(arg); secret != nil {
+			text = strings.ReplaceAll(text, secret[0], secret[1]+"…")
+		}
+		// The flags may not have been parsed.
+		if format, ok := strings.CutPrefix(arg, "--format="); ok {
+			_ = printer.Format.UnmarshalText([]byte(format))
+		} else if i > 0 && args[i-1] == "--format" {
+			_ = printer.Format.UnmarshalText([]byte(arg))
+		}
+	}
+	if failure.Err = errors.New(text); printer.Format != "" && printer.Format != report.Text {
+		printer.Out = a.stdout
+	}
+	_, _ = printer.Print(failure)
+	return report.Unknown
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return "schemalag " + info.Main.Version
+	}
+	return "schemalag"
+}
