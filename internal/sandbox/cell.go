@@ -67,9 +67,9 @@ func (c *Cell) Dir() string { return filepath.Join(c.top, "run") }
 // LogPath returns the file that collects the output of the cell's programs.
 func (c *Cell) LogPath() string { return filepath.Join(c.top, "log") }
 
-// Env returns the whole environment of the cell's programs.
-func (c *Cell) Env() []string {
-	return []string{"PATH=/usr/bin:/bin", "HOME=" + c.Dir(), "TMPDIR=" + c.Dir(), "LC_ALL=C", "TZ=UTC"}
+// scrubbedEnv returns a whole environment that owes nothing to ours.
+func scrubbedEnv(home string) []string {
+	return []string{"PATH=/usr/bin:/bin", "HOME=" + home, "TMPDIR=" + home, "LC_ALL=C", "TZ=UTC"}
 }
 
 // Append adds text to a file below [Cell.Dir], creating it for the program if need be.

@@ -38,7 +38,7 @@ func (c *Cell) Start(program string, args ...string) (*Process, error) {
 		cmd = exec.Command("/bin/sh", append([]string{"-c", announce, "sh", program}, args...)...)
 		cmd.ExtraFiles = []*os.File{c.toGuard}
 	}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir(), c.Env(), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir(), scrubbedEnv(c.Dir()), log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: c.account}
 	p := &Process{cell: c, name: filepath.Base(program), cmd: cmd, done: make(chan struct{})}
 	if err := cmd.Start(); err != nil {

@@ -11,10 +11,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -104,20 +104,18 @@ func (s *Server) launch(ctx context.Context) error {
 
 // ready reads the state from the lock file, as pg_ctl does. Logging in instead
 // would depend on the caller's PG* variables.
-func (s *Server) ready(ctx context.Context) error {
+func (s *Server) ready(context.Context) error {
 	const stateLine = 7
 	text, err := os.ReadFile(s.pidFile())
 	if err != nil {
 		return err
 	}
-	if lines := strings.Split(string(text), "\n"); len(lines) <= stateLine || strings.TrimSpace(lines[stateLine]) != "ready" {
+	lines := strings.Split(string(text), "\n")
+	leftByCrash := lines[0] != strconv.Itoa(s.current().cmd.Process.Pid)
+	if leftByCrash || len(lines) <= stateLine || strings.TrimSpace(lines[stateLine]) != "ready" {
 		return errors.New("it is starting up")
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", s.Socket())
-	if err != nil {
-		return err
-	}
-	return conn.Close()
+	return nil
 }
 
 func (s *Server) dataDir() string { return filepath.Join(s.cell.Dir(), "data") }
@@ -139,8 +137,9 @@ func (s *Server) Socket() string { return filepath.Join(s.cell.Dir(), ".s.PGSQL.
 // LogPath returns the path of the server's log.
 func (s *Server) LogPath() string { return s.cell.LogPath() }
 
-// Env returns a scrubbed environment in which to run client tools against the server.
-func (s *Server) Env() []string { return append(s.cell.Env(), "PGCLIENTENCODING=UTF8") }
+// Env returns a scrubbed environment in which to run client tools against the
+// server. Its HOME is a folder in which the server cannot plant a .psqlrc.
+func (s *Server) Env() []string { return append(scrubbedEnv(s.cell.top), "PGCLIENTENCODING=UTF8") }
 
 // Running reports whether the server's main process exists.
 func (s *Server) Running() bool { return s.current().running() }
