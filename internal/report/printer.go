@@ -1,13 +1,16 @@
 package report
 
-import "io"
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
 
-// Document is a command's result.
-type Document interface{ page() page }
+	"golang.org/x/term"
+)
 
-type page struct{}
-
-// Printer writes documents.
+// Printer writes documents. If Out is a terminal, text is coloured, unless
+// NO_COLOR is set, and prose is wrapped to its width.
 type Printer struct {
 	Out    io.Writer
 	Format Format
@@ -17,13 +20,43 @@ type Printer struct {
 
 // Print writes a document and returns its exit code, which is [Unknown] if it
 // could not be written.
-func (p Printer) Print(doc Document) (Code, error) { return Unknown, nil }
-func (Report) page() page                          { return page{} }
-func (History) page() page                         { return page{} }
-func (Doctor) page() page                          { return page{} }
-func (Saved) page() page                           { return page{} }
-func (Acks) page() page                            { return page{} }
-func (Outcomes) page() page                        { return page{} }
-func (Failure) page() page                         { return page{} }
-func (Rules) page() page                           { return page{} }
-func Explain(name string) (Document, error)        { return nil, nil }
+func (p Printer) Print(doc Document) (Code, error) {
+	page := doc.page()
+	output, err := render(page, p.Format, p.All, screenOf(p.Out))
+	if err == nil {
+		_, err = io.WriteString(p.Out, output)
+	}
+	if err != nil {
+		return Unknown, fmt.Errorf("writing the result: %w", err)
+	}
+	return page.code, nil
+}
+
+func render(p page, format Format, all bool, s screen) (string, error) {
+	switch cmp.Or(format, Text) {
+	case Text:
+		return renderText(p, all, s), nil
+	case Markdown:
+		return renderMarkdown(p, all), nil
+	case Nagios:
+		return renderNagios(p, all), nil
+	case JSON:
+		return renderJSON(p)
+	}
+	return "", fmt.Errorf("there is no format %q", format)
+}
+
+// screen is what the output can do. Its zero value is a file or a pipe.
+type screen struct {
+	color bool
+	width int
+}
+
+func screenOf(out io.Writer) screen {
+	file, ok := out.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return screen{}
+	}
+	width, _, _ := term.GetSize(int(file.Fd())) // 0 if unknown, which wraps nothing
+	return screen{color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", width: width}
+}
