@@ -1,34 +1,91 @@
 package logic
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Implies decides whether every row meets a requirement, as a CHECK is met: by
-// TRUE or NULL. Wrap it in [IsTrue] where NULL does not pass.
+// TRUE or NULL, without an error. Wrap it in [IsTrue] where NULL does not pass.
 func (r *Row) Implies(requirement Expr) Result {
-	if slices.ContainsFunc(r.Checks, requirement.Equal) {
+	q := newQuestion(r)
+	whole := q.subscriber.condition(requirement.tree())
+	result := Result{Verdict: Implied}
+	for _, part := range whole.conjuncts() {
+		switch judged := q.judge(part); {
+		case judged.Verdict == Broken && !judged.NoExample:
+			judged.Always = q.alwaysFails(whole)
+			return judged
+		case judged.Verdict == Broken && result.Verdict != Broken, judged.Verdict == Unknown && result.Verdict == Implied:
+			result = judged
+		}
+	}
+	if result.Verdict == Broken {
+		result.Always = q.alwaysFails(whole)
+	}
+	return result
+}
+
+func (q *question) hunt(requirement *term) *hunt {
+	h := &hunt{search: search{encoder: &encoder{q: q}}, requirement: requirement}
+	own := requirement.columns()
+	h.facts, h.columns = q.factsAbout(own)
+	h.own = len(own)
+	return h
+}
+
+const tooMuchWork = "the conditions are too large to decide"
+
+// judge decides one part of a requirement.
+func (q *question) judge(requirement *term) Result {
+	h := q.hunt(requirement)
+	if requirement.size >= maxSize || slices.ContainsFunc(h.facts, func(f fact) bool { return f.size >= maxSize }) {
+		return Result{Reason: tooMuchWork}
+	}
+	twin := slices.ContainsFunc(h.facts, func(f fact) bool {
+		return f.id == requirement.id || f.op == opIsTrue && f.args[0].id == requirement.id
+	})
+	neverFalse := twin || h.refutes(func(e *encoder) *formula { return all(e.gives(requirement, false), e.raises(requirement).not()) })
+	if !h.found && h.refutes(func(e *encoder) *formula { return e.raises(requirement) }) && neverFalse {
 		return Result{Verdict: Implied}
 	}
-	return Result{Reason: "no CHECK of the publisher is the same"}
+	if h.found {
+		return Result{Verdict: Broken, Example: h.cells(), Raises: requirement.eval(h.row).state == raised}
+	}
+	obstacle, free := cmp.Or(requirement.foreign, requirement.vague), true
+	for _, f := range h.facts {
+		obstacle, free = cmp.Or(obstacle, f.foreign, f.vague), free && f.assumed
+	}
+	reason := "cannot evaluate " + cmp.Or(obstacle, "the condition")
+	switch {
+	case free && requirement.foreign == "" && requirement.vague != "" && q.budget.left() && (h.stuck || !h.sampled()):
+		return Result{Verdict: Broken, NoExample: true, Reason: reason}
+	case !q.budget.left():
+		reason = tooMuchWork
+	case obstacle == "":
+		reason = "found neither a proof nor a row that fails"
+	}
+	return Result{Reason: reason}
+}
+
+// sampled reports whether values of all the columns' types can be made up.
+func (h *hunt) sampled() bool {
+	return !slices.ContainsFunc(h.columns, func(column int) bool {
+		t := h.q.sent(column).typ
+		return t.class <= composites && samples[t.name] == nil
+	})
+}
+
+func (q *question) alwaysFails(requirement *term) (proved bool) {
+	h := q.hunt(requirement)
+	h.proofOnly = true
+	q.budget.limited(maxSteps/8, func() { proved = h.refutes(func(e *encoder) *formula { return e.passes(requirement) }) })
+	return proved
 }
 
 // Same reports whether an expression of the publisher and one of the subscriber
-// are known to give the same value on every row.
-func (r *Row) Same(publisher, subscriber Expr) bool { return publisher.Equal(subscriber) }
-
-// Bounds returns what the facts leave of a column.
-func (r *Row) Bounds(column string) Bounds {
-	return Bounds{Null: true, NaN: true, Infinity: true, NegativeInfinity: true, MaxLength: -1}
+// have one canonical form, and so give equal values wherever both give one.
+func (r *Row) Same(publisher, subscriber Expr) bool {
+	q := newQuestion(r)
+	return q.publisher.term(publisher.tree()).id == q.subscriber.term(subscriber.tree()).id
 }
-
-// Evaluator evaluates a requirement on real rows. It is safe for concurrent use.
-type Evaluator struct{ columns []string }
-
-// Compile prepares a requirement for evaluation. It uses the row's types, and
-// none of its facts.
-func (r *Row) Compile(requirement Expr) *Evaluator { return &Evaluator{requirement.Columns()} }
-
-// Columns names the values that [Evaluator.Eval] takes, in their order.
-func (e *Evaluator) Columns() []string { return e.columns }
-
-// Eval evaluates the requirement on one row.
-func (e *Evaluator) Eval(row []Datum) Truth { return EvalUnknown }

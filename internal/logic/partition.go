@@ -79,7 +79,7 @@ func within(key []*sqlparse.Node, bound sqlparse.Bound) *sqlparse.Node {
 			if item.Op == sqlparse.Null {
 				either.Args = append(either.Args, sqlparse.New(sqlparse.Not, present(key[0])))
 			} else {
-				list.Args = append(list.Args, untyped(item))
+				list.Args = append(list.Args, quoted(item))
 			}
 		}
 		listed := &sqlparse.Node{Op: sqlparse.Any, Text: "=", Args: []*sqlparse.Node{key[0], list}}
@@ -94,8 +94,8 @@ func within(key []*sqlparse.Node, bound sqlparse.Bound) *sqlparse.Node {
 	return all
 }
 
-// untyped makes a bound's number take the key's type, as a quoted one does.
-func untyped(n *sqlparse.Node) *sqlparse.Node {
+// quoted makes a bound's number take the key's type, as a quoted one does.
+func quoted(n *sqlparse.Node) *sqlparse.Node {
 	if n.Op == sqlparse.Number {
 		return &sqlparse.Node{Op: sqlparse.String, Text: n.Text}
 	}
@@ -107,7 +107,7 @@ func atLeast(key []*sqlparse.Node, end []sqlparse.Limit) *sqlparse.Node {
 	if end[0].Value == nil {
 		return &sqlparse.Node{Op: sqlparse.Bool, Text: strconv.FormatBool(!end[0].Max)}
 	}
-	limit := untyped(end[0].Value)
+	limit := quoted(end[0].Value)
 	reaches := sqlparse.Compare(key[0], ">=", limit)
 	if len(key) == 1 {
 		return reaches

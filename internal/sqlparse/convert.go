@@ -79,7 +79,7 @@ func (c *converter) node(n *pg.Node) *Node {
 	case *pg.Node_MinMaxExpr:
 		return call(keyword(n.MinMaxExpr.GetOp().String(), "IS_"), c.list(n.MinMaxExpr.GetArgs()...)...)
 	case *pg.Node_SqlvalueFunction:
-		return call(strings.TrimSuffix(keyword(n.SqlvalueFunction.GetOp().String(), "SVFOP_"), "_n"))
+		return canonical(call(strings.TrimSuffix(keyword(n.SqlvalueFunction.GetOp().String(), "SVFOP_"), "_n")))
 	case *pg.Node_RowExpr:
 		return call("row", c.list(n.RowExpr.GetArgs()...)...)
 	case *pg.Node_AIndirection:
