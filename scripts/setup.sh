@@ -156,7 +156,13 @@ install_pgbouncer() {
 	unpack_pgbouncer || brew_install pgbouncer || conda_install "$pg_root/pgbouncer" pgbouncer
 }
 
-has_lint() { golangci-lint version 2>/dev/null | grep -qF " $lint_version "; }
+# conda-forge's build calls itself "(devel)", so its package record has to tell the version.
+has_lint() {
+	program=$(command -v golangci-lint) || return 1
+	ls "${program%/bin/*}/conda-meta/golangci-lint-$lint_version"-*.json >/dev/null 2>&1 ||
+		[ "$("$program" version --short 2>/dev/null)" = "$lint_version" ]
+}
+
 install_lint() { conda_install "$tools/golangci-lint" "golangci-lint=$lint_version"; }
 
 has_compose() { docker-compose version >/dev/null 2>&1; }
