@@ -20,9 +20,9 @@ func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
 		r := newReader(s, snap)
 		for _, step := range []func() error{
-			r.server, r.names, r.extensions, r.relations, r.columns, r.loadTypes, r.functions,
+			r.server, r.names, r.extensions, r.relations, r.columns, r.indexTypes, r.loadTypes, r.functions,
 			r.defaults, r.indexes, r.constraints, r.partitions, r.triggers, r.comments,
-			r.publications, r.subscriptions, r.slots,
+			r.searchPaths, r.publications, r.subscriptions, r.slots,
 		} {
 			if err := step(); err != nil {
 				return err
@@ -55,6 +55,7 @@ type reader struct {
 	refs       map[typeKey]*TypeRef
 	funcs      map[OID]*Function
 
+	keyTypes       map[indexKey]*TypeRef
 	domainDefaults map[OID][]byte
 	usedCollations map[OID]Collation
 	usedFuncs      map[OID]*Function
@@ -70,7 +71,7 @@ func newReader(s *session, snap *Snapshot) *reader {
 		schemas: map[OID]string{}, roles: map[OID]string{}, methods: map[OID]string{}, classes: map[OID]Name{},
 		collations: map[OID]Collation{}, tables: map[OID]*Table{}, others: map[OID]relation{},
 		types: map[OID]*Type{}, labels: map[OID]string{}, refs: map[typeKey]*TypeRef{}, funcs: map[OID]*Function{},
-		domainDefaults: map[OID][]byte{}, usedCollations: map[OID]Collation{}, usedFuncs: map[OID]*Function{},
+		keyTypes: map[indexKey]*TypeRef{}, domainDefaults: map[OID][]byte{}, usedCollations: map[OID]Collation{}, usedFuncs: map[OID]*Function{},
 	}
 }
 

@@ -6,6 +6,23 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
+// indexKey is a position, from 1, in an index.
+type indexKey struct {
+	index  OID
+	number int16
+}
+
+func (r *reader) indexTypes() error {
+	var table OID
+	var key indexKey
+	var typ typeKey
+	return r.each("index_types", []any{&table, &key.index, &key.number, &typ.oid, &typ.mod}, func() {
+		if r.tables[table] != nil {
+			r.keyTypes[key] = r.ref(typ)
+		}
+	})
+}
+
 func (r *reader) indexes() error {
 	var x Index
 	var oid, table uint32
@@ -27,6 +44,9 @@ func (r *reader) indexes() error {
 		index.Keys = make([]IndexKey, keys)
 		for i := range index.Keys {
 			index.Keys[i] = IndexKey{Column: names[i], Collation: r.collation(OID(collations[i])), Class: r.classes[OID(classes[i])]}
+			if names[i] == "" {
+				index.Keys[i].Type = r.keyTypes[indexKey{OID(oid), int16(i + 1)}]
+			}
 		}
 		if len(names) > int(keys) {
 			index.Include = names[keys:]

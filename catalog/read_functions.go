@@ -13,7 +13,7 @@ func (r *reader) functions() error {
 	var oid OID
 	var source, tree pgtype.DriverBytes
 	parsed := map[OID][]byte{}
-	err := r.each("functions", []any{&oid, &f.Signature, &f.Language, &f.Extension, &source, &tree, &f.OwnPath}, func() {
+	err := r.each("functions", []any{&oid, &f.Signature, &f.Language, &f.Extension, &source, &tree}, func() {
 		function := f
 		function.Body = fingerprint(source)
 		if tree != nil {
@@ -22,7 +22,7 @@ func (r *reader) functions() error {
 		r.funcs[oid] = &function
 	})
 	for oid, tree := range parsed {
-		r.funcs[oid].Body, r.funcs[oid].OwnPath = r.expr(tree, nil, 0, 0).Fingerprint, true
+		r.funcs[oid].Body = r.expr(tree, nil, 0, 0).Fingerprint
 	}
 	for oid, tree := range r.domainDefaults {
 		r.types[oid].Default = r.expr(tree, nil, domainDefaultExpr, oid)

@@ -47,6 +47,23 @@ const (
 type SubscribedTable struct {
 	Name  Name      `json:"name"`
 	State SyncState `json:"state"`
+	// Denied is nil where the apply worker has every right that it needs.
+	Denied *Denial `json:"denied,omitempty"`
+}
+
+// Denial is what the apply worker may not do to a table.
+type Denial struct {
+	// Role is the one that it writes as.
+	Role string `json:"role"`
+	// Schema is set where the subscription's owner may not use the table's schema,
+	// and SetRole where it may not act as Role.
+	Schema  bool `json:"schema,omitempty"`
+	SetRole bool `json:"set_role,omitempty"`
+	// Select and Writes are the privileges that Role lacks.
+	Select bool       `json:"select,omitempty"`
+	Writes Operations `json:"writes,omitzero"`
+	// RowSecurity is set where the table's policies bind Role.
+	RowSecurity bool `json:"row_security,omitempty"`
 }
 
 // Slot is a logical replication slot.

@@ -143,6 +143,8 @@ type IndexKey struct {
 	Collation Name `json:"collation,omitzero"`
 	// Class is the operator class, where it is not the type's default.
 	Class Name `json:"class,omitzero"`
+	// Type is what an expression is stored as.
+	Type *TypeRef `json:"type,omitempty"`
 	// Operator is the key's operator in an exclusion constraint.
 	Operator string `json:"operator,omitempty"`
 }

@@ -79,7 +79,7 @@ type Function struct {
 	Extension string    `json:"extension,omitempty"`
 	// Body is a hash of the definition. The text is left out, as it can hold secrets.
 	Body string `json:"body"`
-	// OwnPath is set where the function's names resolve whatever the caller's
-	// search_path: it sets its own, or its body was parsed when it was created.
-	OwnPath bool `json:"own_path,omitempty"`
+	// Unqualified lists the functions, tables and types that its body, or that of
+	// a function it calls, seems to find through the caller's search_path.
+	Unqualified []string `json:"unqualified,omitempty"`
 }

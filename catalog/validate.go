@@ -101,7 +101,7 @@ func (s *Snapshot) validateTable(t *Table) error {
 	}
 	for _, x := range t.Indexes {
 		for _, key := range x.Keys {
-			if key.Column == "" && x.Exprs == nil || key.Column != "" && t.Column(key.Column) == nil || t.lacksAny(x.Include) {
+			if key.Column == "" && (x.Exprs == nil || key.Type == nil || s.Type(key.Type.Name) == nil) || key.Column != "" && t.Column(key.Column) == nil || t.lacksAny(x.Include) {
 				return fmt.Errorf("index %q has a column that the table lacks", x.Name)
 			}
 		}
@@ -109,15 +109,16 @@ func (s *Snapshot) validateTable(t *Table) error {
 	if (t.Kind == PartitionedTable) != (t.PartitionKey != nil) {
 		return errors.New("its kind and its partition key disagree")
 	}
-	for level := 0; !t.PartitionOf.IsZero(); level++ {
-		parent := s.Table(t.PartitionOf)
+	for at, level := t, 0; !at.PartitionOf.IsZero(); level++ {
+		parent := s.Table(at.PartitionOf)
 		if parent == nil || parent.PartitionKey == nil || level == maxNesting {
-			return fmt.Errorf("its parent %s is missing, or partitions nest more than %d deep", t.PartitionOf, maxNesting)
+			return fmt.Errorf("its parent %s is missing, or partitions nest more than %d deep", at.PartitionOf, maxNesting)
 		}
-		if err := validateChecks(t.Checks); err != nil {
-			return err
+		if at.IsTable() && (len(at.Columns) != len(parent.Columns) ||
+			slices.ContainsFunc(at.Columns, func(c Column) bool { return parent.Column(c.Name) == nil })) {
+			return fmt.Errorf("its columns are not those of its parent %s", parent.Name)
 		}
-		t = parent
+		at = parent
 	}
 	return validateChecks(t.Checks)
 }

@@ -2,8 +2,7 @@
 SELECT p.oid, p.oid::pg_catalog.regprocedure::pg_catalog.text, l.lanname,
        coalesce((SELECT e.extname FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_extension e ON e.oid = d.refobjid
                  WHERE d.classid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND d.objid = p.oid AND d.deptype = 'e'), ''),
-       p.prosrc, p.prosqlbody::pg_catalog.text,
-       EXISTS (SELECT FROM pg_catalog.unnest(p.proconfig) setting WHERE setting LIKE 'search\_path=%')
+       p.prosrc, p.prosqlbody::pg_catalog.text
 FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = p.prolang
 WHERE p.oid IN (SELECT refobjid FROM pg_catalog.pg_depend
                 WHERE refclassid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND refobjid >= 16384

@@ -1,0 +1,61 @@
+package catalog_test
+
+import (
+	"testing"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/pgtest"
+)
+
+func TestProbe(t *testing.T) {
+	t.Parallel()
+	// Roles belong to the whole server, so no other test may share it.
+	db := pgtest.Start(t, nil).NewDB(t)
+	db.Exec(t, shop+"CREATE TABLE plain (id int PRIMARY KEY); CREATE PUBLICATION pub FOR TABLE plain;")
+	conn, other := db.Connect(t, "app"), db.Connect(t, "postgres")
+	mark, err := catalog.Probe(t.Context(), conn, catalog.Mark{})
+	if err != nil || !mark.Differs(catalog.Mark{}) {
+		t.Fatal(mark, err)
+	}
+	for _, step := range []struct {
+		sql     string
+		changes bool
+	}{
+		{"SELECT 1", false},
+		{"INSERT INTO plain VALUES (1)", false},
+		{"TRUNCATE plain", false},
+		{"VACUUM (ANALYZE, FREEZE) plain", false},
+		{"CREATE TEMP TABLE scratch (id serial PRIMARY KEY CHECK (id > 0), note text)", false},
+		{"ALTER TABLE plain ADD COLUMN note varchar(5)", true},
+		{"ALTER TABLE plain ALTER note TYPE varchar(6)", true},
+		{"ALTER TABLE plain ALTER note SET NOT NULL", true},
+		{"ALTER TABLE plain ALTER note SET DEFAULT 'x'", true},
+		{"ALTER TABLE plain RENAME note TO memo", true},
+		{"ALTER TABLE plain ADD CHECK (id > 0)", true},
+		{"ALTER TABLE plain REPLICA IDENTITY NOTHING", true},
+		{"ALTER TABLE plain RENAME TO simple", true},
+		{"CREATE UNIQUE INDEX ON simple (memo)", true},
+		{"ALTER TYPE state ADD VALUE 'sent'", true},
+		{"ALTER TYPE state RENAME VALUE 'sent' TO 'shipped'", true},
+		{"ALTER DOMAIN qty DROP NOT NULL", true},
+		{"ALTER TABLE orders DISABLE TRIGGER touch", true},
+		{"CREATE OR REPLACE FUNCTION slug(t text) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT upper(t)'", true},
+		{"COMMENT ON TABLE simple IS 'x'", true},
+		{"GRANT SELECT ON simple TO app", true},
+		{"ALTER ROLE applier SUPERUSER", true},
+		{"ALTER PUBLICATION pub ADD TABLE orders", true},
+		{"ALTER PUBLICATION pub SET (publish = 'insert')", true},
+		{"SELECT pg_create_logical_replication_slot('s', 'pgoutput')", true},
+		{"SELECT pg_drop_replication_slot('s')", true},
+		{"DROP TABLE simple", true},
+	} {
+		if _, err := other.Exec(t.Context(), step.sql); err != nil {
+			t.Fatal(step.sql, err)
+		}
+		next, err := catalog.Probe(t.Context(), conn, mark)
+		if err != nil || next.Differs(mark) != step.changes {
+			t.Errorf("after %s: differs = %t, %v", step.sql, next.Differs(mark), err)
+		}
+		mark = next
+	}
+}
