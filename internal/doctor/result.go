@@ -48,8 +48,7 @@ type Check struct {
 	Topic   Topic     `json:"topic"`
 	Status  Status    `json:"status"`
 	Message string    `json:"message"`
-	// Fix is the change of a setting that mends it: SQL, or part of a
-	// connection string or of pg_hba.conf.
+	// Fix is the SQL that mends it, with comments for what SQL cannot do.
 	Fix []string `json:"fix,omitempty"`
 	// Grants are the statements that give the role the right that it lacks.
 	Grants []string `json:"grants,omitempty"`
