@@ -66,10 +66,13 @@ func (m *array) boundaries(w wish) []string {
 func (m *array) covers(from source) bool { return coversParts(from, m) }
 
 func (m *array) input(text string, from source) reading {
-	trusted := from.traits().class == arrayClass
+	sent, trusted := from.model.(*array)
 	if trusted && from.binary {
-		if r, refused := refusedPart(partOf(from, m, 0, "").Set, m.element, -1); refused {
+		if r, refused := refusedPart(sent.element, m.element, -1); refused {
 			return r
+		}
+		if sent.delimiter != m.delimiter {
+			return unsure
 		}
 	}
 	if r, refused := m.malformed(text); refused {

@@ -149,7 +149,8 @@ func (*uuid) input(text string, _ source) reading {
 type lsn struct{ traits }
 
 func newLSN() *lsn {
-	return &lsn{traits{class: lsnClass, shortest: 3, longest: 17, bare: true, form: "pg_lsn", size: 8, zero: "0/0", zeroSize: 8}}
+	zero := map[string]string{"0/0": string(make([]byte, 8))}
+	return &lsn{traits{class: lsnClass, shortest: 3, longest: 17, bare: true, form: "pg_lsn", size: 8, binaries: zero}}
 }
 
 func (*lsn) boundaries(wish) []string { return []string{"0/16B3748", "0/0", "FFFFFFFF/FFFFFFFF"} }

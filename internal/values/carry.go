@@ -46,6 +46,9 @@ type attempt struct {
 
 func try(from source, kept Set) trial {
 	t := trial{doubt: Unmodelled}
+	if m, ok := from.model.(*money); ok && m.locale != dollars {
+		t.doubt = Monetary // it has no witnesses
+	}
 	for _, value := range from.witnesses(wishOf(from.Set, kept)) {
 		a := &attempt{value, kept.take(value, from)}
 		endless := from.traits().class == momentClass && strings.HasSuffix(value, "infinity")
@@ -87,12 +90,15 @@ func (t trial) representative(from source, kept Set, kind Kind) bool {
 	switch {
 	case kind == BinaryFormat:
 		return t.unknown == 0 && (sent.size > 0 || sent.class >= arrayClass && sent.class == kept.traits().class)
+	case kind == Modifier:
+		_, isVector := from.model.(*vector)
+		return isVector && from.ref.Mod > 0
 	case kind == Rounding, kind == Truncation, kind == Encoding:
 		return false
-	case sent.class == stringClass:
+	case sent.wide && sent.class < arrayClass, sent.class == stringClass:
 		return kind == Length && t.unknown == 0
 	}
-	return t.unknown == 0 || kind == Syntax && sent.class != numberClass && sent.class != bitsClass && !sent.wide
+	return t.unknown == 0 || kind == Syntax && (sent.class == uuidClass || sent.class == bytesClass) && kept.traits().class != otherClass
 }
 
 func (a *attempt) verdict(sent, kept Set) Verdict {

@@ -135,5 +135,16 @@ func (s Set) key(value string) string {
 // distinct reports whether two values surely differ. Values of a type with no
 // equality differ where their text does.
 func (s Set) distinct(a, b string) bool {
-	return s.traits().equality != byCollation && s.key(a) != s.key(b)
+	switch m := s.model.(type) {
+	case *array:
+		if m.element.traits().equality >= byCollation {
+			return false
+		}
+	case *interval:
+	default:
+		if s.traits().equality >= byCollation && s.HasEquality() {
+			return false
+		}
+	}
+	return s.key(a) != s.key(b)
 }

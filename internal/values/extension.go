@@ -15,7 +15,8 @@ func extension(s Set) model {
 		folded.equality = ignoringCase
 		return folded
 	case "hstore.hstore":
-		m.samples, m.check, m.zeroSize = []string{`"a"=>"1"`, ""}, checkHstore, 4
+		m.samples, m.check = []string{`"a"=>"1"`, ""}, checkHstore
+		m.binaries = map[string]string{m.samples[0]: "\x00\x00\x00\x01\x00\x00\x00\x01a\x00\x00\x00\x011"}
 		m.holding = func(word string) string { return `"a"=>` + quoteJSON(word) }
 	case "ltree.ltree":
 		m.samples, m.check = []string{"a.b", "", "1"}, checkLtree

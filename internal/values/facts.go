@@ -52,7 +52,7 @@ func (s Set) HasEquality() bool {
 	if outer, ok := s.model.(container); ok {
 		return !slices.ContainsFunc(outer.parts(), func(part Set) bool { return !part.HasEquality() })
 	}
-	return !s.typ.NoEquality
+	return !s.typ.NoEquality || isVector(s.typ.Name) // those compare as arrays
 }
 
 // IntegerRange returns the least and greatest value of smallint, integer, bigint

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// float models real and double precision. A number is kept if the float is that
-// very number, or is written back as it: 0.1 stays 0.1.
+// float models real and double precision. A number is kept if it is written back
+// as the same number: 0.1 stays 0.1.
 type float struct {
 	traits
 	numberOrder
@@ -88,12 +88,12 @@ func (m *float) input(text string, from source) reading {
 	}
 	f, err := strconv.ParseFloat(trim(text), m.bits)
 	if err != nil || f == 0 && n.value.Sign() != 0 {
-		return refusesValue(Range, `"%s" is out of range for type `+m.name, text)
+		return refusesValue(Range, `"%s" is out of range for type `+m.name, trim(text))
 	}
 	stored := m.format(f)
 	written, _ := parseNumber(stored)
 	switch {
-	case written.value.Cmp(n.value) != 0 && new(big.Rat).SetFloat64(f).Cmp(n.value) != 0:
+	case written.value.Cmp(n.value) != 0:
 		return alters(Rounding, stored)
 	case hasLeadingZero(text, from):
 		return alters(Truncation, stored)

@@ -74,15 +74,17 @@ func (m *integer) input(text string, from source) reading {
 	switch {
 	case m.below == 0 && m.name != "oid" && (!whole || !fits || leadingZero):
 		return unsure // xid and cid are read by strtoul, unchecked in older versions
+	case m.name == "oid" && leadingZero && fits && only(body, "01234567"):
+		return reading{outcome: Changed, kind: Truncation} // newer versions read octal
 	case m.name == "oid" && (leadingZero || hasRadix(body)):
-		return unsure // newer versions read octal and hexadecimal
+		return unsure
 	case m.notations && (hasRadix(body) || end < len(body) && body[end] == '_'):
 		return unsure
 	case m.name == "oid" && whole && negative && !overflow && magnitude > 0 && magnitude <= 1<<31:
 		return alters(Range, strconv.FormatUint(1<<32-magnitude, 10))
 	case m.name == "oid" && whole && !overflow && !fits && magnitude > math.MaxUint64-math.MaxUint32:
 		return unsure // these wrap around twice
-	case !fits && (whole || overflow || m.name != "oid" && magnitude/10 > m.below):
+	case !fits && (whole || overflow || m.name != "oid" && magnitude/10 > m.below/10):
 		return refusesValue(Range, `value "%s" is out of range for type `+m.name, text)
 	case !whole:
 		return badSyntax(m.name, text)

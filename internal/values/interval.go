@@ -53,7 +53,7 @@ func newInterval(mod int, server *catalog.Server) *interval {
 func (m *interval) boundaries(wish) []string {
 	var values []string
 	for _, literal := range []string{
-		"1 year 2 mons 3 days 04:05:06", "1 day", "24:00:00", "00:00:00", "10:30:00", "25:00:00", "00:00:01.75", "00:00:01.111111",
+		"1 year 2 mons 3 days 04:05:06", "2 years", "1 day", "24:00:00", "00:00:00", "10:30:00", "25:00:00", "00:00:01.75", "00:00:01.111111",
 		"-1 days +02:00:00", longestInterval, "infinity", "-infinity",
 	} {
 		if r := m.input(literal, source{}); r.known {
@@ -142,14 +142,17 @@ func (m *interval) otherInput(text string) reading {
 				return stores(duration{micros: int64(size) * microsPerSecond}.String())
 			}
 			return accepted
-		case math.Abs(size) > 1e13 && len(text) < 30:
+		case m.finest == toYear && size > math.MaxInt32/12+1 && size <= math.MaxInt32:
+			return refuses(Range, "interval out of range")
+		case len(text) < 30 && (math.Abs(size) > 1e13 || m.finest <= toDay && size > math.MaxInt32+1):
 			return refusesValue(Range, `interval field value out of range: "%s"`, text)
 		}
 		return unsure
 	}
 	st, problem := parseStamp(text)
-	if problem == "" && (st.date || st.zoned && st.offset == 0) && !strings.ContainsAny(text, "TZ") ||
-		count(text, digits) == 0 && !strings.HasPrefix(text, "P") && !strings.Contains(strings.ToLower(text), "infinity") && count(text, ".") == 0 {
+	stamped := problem == "" && (st.date || st.zoned && (st.offset == 0 && m.finest >= toHour || st.offset%3600 != 0)) && !strings.ContainsAny(text, "TZ")
+	wordy := count(text, digits+".P") == 0 && !strings.Contains(strings.ToLower(text), "infinity")
+	if stamped || wordy || fourParts.MatchString(text) || strings.HasPrefix(text, "-$") {
 		return badSyntax("interval", text)
 	}
 	return unsure

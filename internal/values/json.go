@@ -182,7 +182,7 @@ func newXML() *xmlText {
 }
 
 func (*xmlText) boundaries(w wish) []string {
-	values := []string{"<a/>", "a", "", "a "}
+	values := []string{"a", "<a/>", "", "a "}
 	for _, letter := range w.letters {
 		if letter != "<" {
 			values = append(values, letter)
@@ -202,8 +202,13 @@ func withoutMarkup(s Set) bool {
 	if outer, ok := s.model.(container); ok {
 		return !slices.ContainsFunc(outer.parts(), func(part Set) bool { return !withoutMarkup(part) })
 	}
-	if m, ok := s.model.(*shape); ok {
+	switch m := s.model.(type) {
+	case *shape:
 		return m.form != "circle"
+	case *enum:
+		return !slices.ContainsFunc(m.labels, func(label string) bool {
+			return strings.Contains(label, ">") || newXML().input(label, source{Set: s}).outcome != Kept
+		})
 	}
 	t := s.traits()
 	return !t.wide && t.class != stringClass && t.class != otherClass

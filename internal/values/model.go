@@ -80,9 +80,8 @@ type traits struct {
 	form string
 	// size is the length of the binary form, or 0 where it varies.
 	size int
-	// zero, where set, is the value whose binary form is zeroSize zero bytes.
-	zero     string
-	zeroSize int
+	// binaries has the binary form of a value or two, for a type with no codec.
+	binaries map[string]string
 }
 
 func (t *traits) describe() *traits { return t }
@@ -231,7 +230,8 @@ func sameBaseType(a, b Set) bool {
 // keeps reports whether it is proved that every value of from is kept.
 func (s Set) keeps(from source) bool {
 	if from.binary && !s.readsForm(from.Set) {
-		return false
+		// A string's bytes are the string.
+		return s.traits().class == bytesClass && from.traits().form == textForm && convertible(from.server.Encoding, s.server.Encoding)
 	}
 	if s.model.covers(from) && (!from.traits().wide || alike(from.Set, s) || convertible(from.server.Encoding, s.server.Encoding)) {
 		return true

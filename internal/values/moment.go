@@ -36,7 +36,7 @@ func newMoment(name string, mod int, server *catalog.Server) *moment {
 		m.longest, m.bare = len("10:30:00"), true
 	case "timetz":
 		m.name, m.longest, m.size, m.bare = "time with time zone", len("10:30:00+15:59:59"), 12, true
-		m.zero, m.zeroSize = "00:00:00+00", 12
+		m.binaries = map[string]string{"00:00:00+00": string(make([]byte, m.size))}
 	case "timestamp":
 		m.longest = len("2026-01-01 10:30:00")
 	default:
@@ -76,7 +76,7 @@ func (m *moment) boundaries(wish) []string {
 		"2000-01-01 00:00:00+00", "2026-01-01 10:30:00.111111+15:59:59", "1800-01-01 10:30:00.111111+00",
 		"0001-01-02 00:00:00+00", "9999-12-30 23:59:59+00", "24:00:00+00", "infinity", "-infinity",
 	} {
-		if r := m.read(literal, m.zone); r.known {
+		if r := m.read(literal); r.known {
 			values = append(values, r.stored)
 		} else if r.outcome != Refused && r.outcome != Unknown && m.precision == fullPrecision || len(values) == 0 {
 			values = append(values, literal) // valid, though the server's zone would write it otherwise
@@ -129,20 +129,20 @@ func (m *moment) input(text string, from source) reading {
 			st.wall, st.offset = st.instant(), 0
 			text = st.format(true, true, true) // the bytes count from midnight in UTC
 			if m.zoned && !m.takesForUTC(from) {
-				r := m.read(text, m.zone)
+				r := m.read(text)
 				r.outcome, r.kind = Changed, Zone
 				return r
 			}
 		}
 	}
-	r := m.read(text, m.zone)
+	r := m.read(text)
 	if r.kind == Zone && m.zoned && m.takesForUTC(from) {
 		r.outcome, r.kind = Kept, ""
 	}
 	return r
 }
 
-func (m *moment) read(text string, zone *time.Location) reading {
+func (m *moment) read(text string) reading {
 	if text == "infinity" || text == "-infinity" {
 		if !m.date {
 			return badSyntax(m.name, text)
@@ -151,7 +151,13 @@ func (m *moment) read(text string, zone *time.Location) reading {
 	}
 	st, problem := parseStamp(text)
 	switch {
-	case problem == Range:
+	case !m.date && problem == Syntax && zoneLike.MatchString(text):
+		return refusesValue(Syntax, `time zone "%s" not recognized`, strings.ToLower(zoneLike.FindStringSubmatch(text)[1]))
+	case !m.date && only(text, digits) && len(text) != len("1030") && len(text) != len("103000"):
+		return badSyntax(m.name, text)
+	case !m.date && problem == "" && st.date && (strings.Contains(text, "T") || strings.Contains(text, " 24:")):
+		return unsure
+	case problem == Range, m.date && text != "" && only(text, "0") && len(text) <= len("00000000"):
 		return refusesValue(Range, `date/time field value out of range: "%s"`, text)
 	case problem == Syntax, problem == "" && (m.date && !st.date || !m.clock && !st.date || !m.date && !st.clock):
 		return badSyntax(m.name, text)
@@ -178,7 +184,8 @@ func (m *moment) read(text string, zone *time.Location) reading {
 	if st.zoned != m.zoned {
 		lose(Zone)
 	}
-	r.known = !m.zoned || st.place(zone, m.date)
+	// Which way a half is rounded depends on the zone that the value is read in.
+	r.known = !m.zoned || st.place(m.zone, m.date) && (st.zoned || m.zone == time.UTC || r.kind != Rounding)
 	r.stored = st.format(m.date, m.clock, m.zoned)
 	return r
 }

@@ -3,6 +3,7 @@ package values
 import (
 	"math"
 	"math/big"
+	"regexp"
 	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -14,6 +15,12 @@ type money struct {
 	traits
 	locale string
 }
+
+var (
+	plainSum       = regexp.MustCompile(`^-?\$?\d[\d,]*(?:\.\d*)?$`)
+	signAmidDigits = regexp.MustCompile(`\d\D*[-+]\D*\d`)
+	moneyMarks     = strings.NewReplacer("$", "", ",", "")
+)
 
 const (
 	dollars     = "$1,234.56"
@@ -63,15 +70,11 @@ func (m *money) input(text string, from source) reading {
 	if m.locale != dollars {
 		return reading{outcome: Unknown, kind: Monetary}
 	}
-	if !only(text, digits+spaces+"$,.()+-") {
+	if !only(text, digits+spaces+"$,.()+-") || signAmidDigits.MatchString(text) {
 		return badSyntax("money", text)
 	}
-	plain := strings.ReplaceAll(strings.Replace(text, "$", "", 1), ",", "")
-	n, ok := parseNumber(plain)
-	if !ok || strings.ContainsAny(plain, spaces) || strings.HasPrefix(text, ",") || strings.Index(text, "$") > 1 || strings.HasSuffix(text, "$") {
-		return unsure
-	}
-	if _, fraction, _ := strings.Cut(text, "."); strings.ContainsAny(fraction, ",$") {
+	n, ok := parseNumber(moneyMarks.Replace(text))
+	if !ok || !plainSum.MatchString(trim(text)) {
 		return unsure
 	}
 	rounded := round(n.value, moneyScale)

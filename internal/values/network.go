@@ -42,6 +42,8 @@ func (m *network) input(text string, from source) reading {
 	switch {
 	case err != nil && m.surelyInvalid(text):
 		return badSyntax(m.name, text)
+	case err != nil && m.name == "cidr" && len(text) <= len("255") && only(text, digits):
+		return accepted // as the first octet
 	case err != nil:
 		return unsure
 	case m.name == "cidr" && prefix.Masked() != prefix && from.binary:
@@ -70,7 +72,7 @@ func (m *network) surelyInvalid(text string) bool {
 	octets := strings.Split(address, ".")
 	return !only(text, digits+"./") || m.name == "inet" && !masked && len(octets) < 4 || slices.ContainsFunc(octets, func(octet string) bool {
 		n, err := strconv.Atoi(octet)
-		return err == nil && n > 255 && n < 1<<20
+		return err == nil && n > 255
 	})
 }
 
@@ -106,7 +108,7 @@ func (m *mac) input(text string, _ source) reading {
 	}
 	// Both input functions are lax: one uses sscanf, the other skips a last odd character.
 	body, n := trim(text), count(text, hexDigits)
-	if m.size == 6 && (n < 6 || !only(body, hexDigits+spaces+"xX:.+-") || strings.Count(body, ":") == 2 || n > 24 && strings.Count(body, "-") == 4) ||
+	if m.size == 6 && (n < 6 || n < 11 && n == len(body) || !only(body, hexDigits+spaces+"xX:.+-") || strings.Count(body, ":") == 2 || n > 24 && strings.Count(body, "-") == 4) ||
 		m.size == 8 && (n < 12 || n > 17 || !only(body[:len(body)-1], hexDigits+spaces+":.-")) {
 		return badSyntax(m.form, text)
 	}

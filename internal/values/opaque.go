@@ -32,7 +32,7 @@ func newOpaque(s Set) *opaque {
 	switch name := s.typ.Name.Name; name {
 	case "tsvector":
 		m.samples, m.holding, m.check = []string{"'a':1 'b':2", "", "'a'"}, quoteLexeme, checkVector
-		m.zeroSize = 4
+		m.binaries = map[string]string{"": "\x00\x00\x00\x00", m.samples[0]: "\x00\x00\x00\x02a\x00\x00\x01\x00\x01b\x00\x00\x01\x00\x02"}
 	case "tsquery":
 		m.samples, m.holding = []string{"'a' & 'b'", "'a'"}, quoteLexeme
 	case "jsonpath":
@@ -41,11 +41,11 @@ func newOpaque(s Set) *opaque {
 		m.novelty, m.since, m.noveltyError = "$.bigint()", 17, `syntax error at or near "(" of jsonpath input`
 	case "tid":
 		m.samples, m.wide, m.longest, m.size = []string{"(0,1)", "(0,0)", "(4294967295,65535)"}, false, 18, 6
-		m.zero, m.zeroSize = "(0,0)", 6
+		m.binaries = map[string]string{"(0,0)": string(make([]byte, m.size))}
 	case "pg_snapshot", "txid_snapshot":
 		m.samples, m.wide, m.form = []string{"10:20:10,14"}, false, "snapshot"
 	case "int2vector", "oidvector":
-		m.samples, m.wide = []string{"1 2", "", "1"}, false
+		m.samples, m.wide = []string{"1 2", "1"}, false
 	case "aclitem":
 		m.samples, m.names = []string{"=r/pg_monitor"}, true
 	default:
@@ -109,14 +109,18 @@ func (m *opaque) input(text string, from source) reading {
 
 func quoteLexeme(word string) string { return "'" + strings.ReplaceAll(word, `\`, `\\`) + "'" }
 
-var badPosition = regexp.MustCompile(`^[^\s':\\]+:(?:$|\D|[1-9]\d{0,3}:)`)
+var badPosition = regexp.MustCompile(`^[^':\\]*[^\s':\\]:(?:$|\D|[1-9]\d{0,3}:|0[1-9]:)`)
 
 func checkVector(text string) reading {
 	switch {
-	case text == "'" || isASCII(text) && badPosition.MatchString(text):
+	case trim(text) == "'" || isASCII(text) && badPosition.MatchString(text):
 		return refusesValue(Syntax, `syntax error in tsvector: "%s"`, text)
+	case strings.HasPrefix(text, "00:00:"):
+		return refusesValue(Syntax, `wrong position info in tsvector: "%s"`, text)
 	case text != "" && len(text) < longestLiteral && isASCII(text) && !strings.ContainsAny(text, spaces+`':\`):
 		return stores(quoteLexeme(text))
+	case len(text) < longestLiteral && !strings.ContainsAny(text, "':") && !strings.HasSuffix(text, `\`):
+		return reading{outcome: Changed, kind: Meaning} // a sorted set of its words
 	}
 	return unsure
 }

@@ -2,6 +2,7 @@ package values
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -117,12 +118,27 @@ func (m *bounded) input(text string, from source) reading {
 		}
 	}
 	if m.discrete && (e.lower != nil && !e.withLower || e.withUpper) {
-		if strings.Contains(text, "2147483647") || strings.Contains(text, "9223372036854775807") || strings.Contains(text, "5874897") {
-			return unsure // the next value may not exist
+		if result.stored != emptyRange {
+			return result.and(m.shift(e))
 		}
-		result.known = false
 	}
 	return result
+}
+
+// shift judges the step to the next value that brings a discrete range to the form [a,b).
+func (m *bounded) shift(e ends) reading {
+	for _, bound := range []*string{e.lower, e.upper} {
+		if bound == nil || bound == e.lower && e.withLower || bound == e.upper && !e.withUpper {
+			continue
+		}
+		if subtype, ok := m.subtype.model.(*integer); ok && *bound == strconv.FormatUint(subtype.above, 10) {
+			return refuses(Range, "%s out of range", subtype.name)
+		}
+		if strings.HasPrefix(*bound, strconv.Itoa(lastDateYear)+"-") {
+			return unsure
+		}
+	}
+	return accepted
 }
 
 // ends is a range that is not empty. A nil bound is none.
@@ -186,7 +202,29 @@ func (m *multirange) boundaries(w wish) []string {
 	for _, member := range m.member.witnesses(partWish(m, 0, w)) {
 		values = append(values, m.wrap(0, &member))
 	}
+	for _, n := range w.lengths {
+		values = append(values, m.many(n))
+	}
 	return values
+}
+
+// many returns ranges of numbers or dates that lie apart, to fill a length if it can.
+func (m *multirange) many(length int) string {
+	var ranges []string
+	member, ok := m.member.model.(*bounded)
+	for n := 2000; ok && length >= 0 && n < 9000; n += 2 {
+		literals := []string{strconv.Itoa(n), strconv.Itoa(n + 1)}
+		if hasDates(member.subtype) {
+			literals = []string{literals[0] + "-01-01", literals[1] + "-01-01"}
+		}
+		bounds := member.subtype.adopt(literals)
+		if len(bounds) < 2 || len(member.subtype.bounds) > 0 {
+			break
+		}
+		ranges = append(ranges, ends{lower: &bounds[0], upper: &bounds[1], withLower: true}.String())
+		length -= len(ranges[len(ranges)-1])
+	}
+	return "{" + strings.Join(ranges, ",") + "}"
 }
 
 func (m *multirange) input(text string, from source) reading {

@@ -83,7 +83,7 @@ func (r *Reader) Text(data []byte) Result {
 		return r.fallback
 	}
 	// The string does not outlive the call: result copies what it keeps.
-	return r.result(r.kept.take(unsafe.String(unsafe.SliceData(data), len(data)), r.from)) //nolint:gosec // see above
+	return r.result(r.kept.take(unsafe.String(unsafe.SliceData(data), len(data)), r.from))
 }
 
 // Binary judges a value that came in binary form.

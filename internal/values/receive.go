@@ -68,7 +68,7 @@ func (s Set) receive(text string, from source) (r reading, decided bool) {
 	data, ok := from.send(text)
 	if !ok {
 		if size := from.traits().size; size > 0 && s.traits().size > size && s.traits().form != "macaddr8" {
-			return tooShort, true
+			return s.misread(make([]byte, size), from), true
 		}
 		return unsure, true
 	}
@@ -98,7 +98,7 @@ func (s Set) misread(data []byte, from source) reading {
 		return misreadHeader(s, data)
 	case len(data) == 0 && t.size == 1, len(data) < t.size && t.class == macClass && len(data) != 6:
 		return noData
-	case len(data) < t.size && t.class != macClass:
+	case len(data) < t.size && t.class != macClass && (t.form != "timetz" || len(data) < 8):
 		return tooShort
 	}
 	if r := outOfRange(t.form, data); r.outcome != Kept {
@@ -149,9 +149,14 @@ func outOfRange(form string, data []byte) reading {
 		if n := int64At(data); n < 0 || n > microsPerDay {
 			return refuses(BinaryFormat, "time out of range")
 		}
-	}
-	if size := map[string]int{"timetz": 12, "line": 24, "circle": 24}[form]; len(data) == size {
-		return unsure // these check more than is modelled
+		if form == "timetz" && len(data) < 12 {
+			return tooShort
+		}
+		if form == "timetz" && max(int32At(data, 8), -int32At(data, 8)) >= 16*3600 {
+			return refuses(BinaryFormat, "time zone displacement out of range")
+		}
+	case "line", "circle":
+		return unsure // these check their floats
 	}
 	return accepted
 }
@@ -166,7 +171,8 @@ func misreadHeader(s Set, data []byte) reading {
 			return tooShort
 		}
 		if data[0] != 1 {
-			return refusesValue(BinaryFormat, "unsupported "+s.typ.Name.Name+" version number %s", strconv.Itoa(int(data[0])))
+			colon := map[string]string{"jsonpath": ":"}[s.typ.Name.Name]
+			return refusesValue(BinaryFormat, "unsupported "+s.typ.Name.Name+" version number"+colon+" %s", strconv.Itoa(int(data[0])))
 		}
 	case form == "inet":
 		if len(data) == 0 {
@@ -247,11 +253,14 @@ func misreadCount(s Set, data []byte) reading {
 			return tooShort
 		}
 	}
+	if n == 0 && len(data) > 4 && s.traits().class == multirangeClass {
+		return refuses(BinaryFormat, "invalid message format")
+	}
 	if n == 0 && len(data) > 4 && s.traits().class != arrayClass && s.traits().form != "polygon" {
 		return refuses(BinaryFormat, "incorrect binary data format")
 	}
 	return unsure
 }
 
-func int32At(data []byte, at int) int { return int(int32(binary.BigEndian.Uint32(data[at:]))) } //nolint:gosec // two's complement
-func int64At(data []byte) int64       { return int64(binary.BigEndian.Uint64(data)) }           //nolint:gosec // two's complement
+func int32At(data []byte, at int) int { return int(int32(binary.BigEndian.Uint32(data[at:]))) }
+func int64At(data []byte) int64       { return int64(binary.BigEndian.Uint64(data)) }

@@ -2,7 +2,7 @@ package values
 
 import "github.com/schemalag/schemalag/catalog"
 
-// Types that nest deeper or have more parts than this are [Unknown].
+// Types that nest deeper or have more parts than this are [Unknown], even into themselves.
 const (
 	MaxDepth = 12
 	MaxParts = 4096
@@ -23,7 +23,11 @@ type Set struct {
 // Of returns the set of a type, with domains resolved to their base type.
 func Of(snap *catalog.Snapshot, ref *catalog.TypeRef) Set {
 	b := builder{snap: snap}
-	return b.set(ref, ref.Mod, 0)
+	s := b.set(ref, ref.Mod, 0)
+	if b.exceeded {
+		s.model = newMystery()
+	}
+	return s
 }
 
 // Base returns the type with domains resolved.
@@ -73,8 +77,9 @@ func deterministic(snap *catalog.Snapshot, collation catalog.Name) bool {
 const systemSchema = "pg_catalog"
 
 type builder struct {
-	snap  *catalog.Snapshot
-	parts int
+	snap     *catalog.Snapshot
+	parts    int
+	exceeded bool
 }
 
 func (b *builder) set(ref *catalog.TypeRef, mod int32, depth int) Set {
@@ -98,7 +103,8 @@ func (b *builder) set(ref *catalog.TypeRef, mod int32, depth int) Set {
 		s.typ = &catalog.Type{Name: s.ref.Name, Kind: catalog.BaseType, Size: -1}
 	}
 	b.parts++
-	if depth <= MaxDepth && b.parts <= MaxParts && (listed || s.ref.Name.Schema == systemSchema) {
+	b.exceeded = b.exceeded || depth > MaxDepth || b.parts > MaxParts
+	if !b.exceeded && (listed || s.ref.Name.Schema == systemSchema) {
 		s.model = b.model(s, depth)
 	}
 	if s.model == nil {

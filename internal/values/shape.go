@@ -12,7 +12,7 @@ type shape struct {
 	pattern string
 }
 
-const longestFloat = "-2.2250738585072014e-308"
+const longestFloat = "-1.7976931348623157e+308"
 
 func newShape(name string) *shape {
 	m := &shape{pattern: map[string]string{
@@ -68,7 +68,7 @@ func (m *shape) input(text string, from source) reading {
 	first := (trim(text) + " ")[0]
 	opens := map[byte][]string{'{': {"line"}, '<': {"circle"}, '[': {"line", "lseg", "path"}}[first]
 	if !fits && (n < 2 || only(text, digits+"()[]{}<>,.")) || slices.ContainsFunc(numbers, notNumber) ||
-		opens != nil && !slices.Contains(opens, m.form) || m.form == "line" && n == 3 && first != '{' {
+		opens != nil && !slices.Contains(opens, m.form) || m.form == "line" && n == 3 && first != '{' || m.form == "point" && strings.HasPrefix(text, "((") {
 		return badSyntax(m.form, text)
 	}
 	if _, isShape := from.model.(*shape); !isShape || !fits {

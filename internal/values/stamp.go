@@ -30,7 +30,11 @@ var (
 		`(Z|([+-])(\d\d)(?::(\d\d))?(?::(\d\d))?)?)?( BC)?$`)
 	// Without one of these words, a date or time needs some digits.
 	stampWords = regexp.MustCompile(`(?i)epoch|infinity|now|today|tomorrow|yesterday|allballs`)
-	stampUnits = regexp.MustCompile(`^-?\d+ (?:year|mon|day)s?\b`)
+	// A time takes such a word for the name of a zone.
+	zoneLike = regexp.MustCompile(`^[^a-zA-Z0-9+-]*([a-zA-Z]+[-/.][-/._a-zA-Z]*)`)
+	// An IPv4 address has one part too many for a date.
+	fourParts  = regexp.MustCompile(`^\d+\.\d+\.\d+\.\d+(?:/\d+)?$`)
+	stampUnits = regexp.MustCompile(`^\d+ (?:year|mon|day)s?\b`)
 )
 
 // parseStamp reads the ISO style. PostgreSQL reads far more, so the problem is
@@ -80,10 +84,10 @@ func surelyNoStamp(text string) bool {
 	switch n := count(text, digits); {
 	case stampWords.MatchString(text):
 		return false
-	case n == 0, stampUnits.MatchString(text) && strings.Contains(text, "s"):
+	case n == 0, fourParts.MatchString(text), stampUnits.MatchString(text) && strings.Contains(text, "s"):
 		return true
 	default:
-		return n <= 3 && only(text, digits+"$") || n <= 3 && strings.HasPrefix(text, "$") && only(text, digits+"$.")
+		return n <= 3 && (only(text, digits) || text[0] == '$' && only(text, digits+"$."))
 	}
 }
 

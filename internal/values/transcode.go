@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"net"
 	"net/netip"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -63,11 +64,11 @@ func (s Set) send(text string) ([]byte, bool) {
 	case *char:
 		return []byte(text + "\x00")[:1], len(text) <= 1
 	case *money:
-		n, ok := parseNumber(strings.NewReplacer("$", "", ",", "").Replace(text))
+		n, ok := parseNumber(moneyMarks.Replace(text))
 		if !ok || n.value == nil || m.locale != dollars {
 			return nil, false
 		}
-		return binary.BigEndian.AppendUint64(nil, uint64(times(n.value, 100).Num().Int64())), true //nolint:gosec // two's complement
+		return binary.BigEndian.AppendUint64(nil, uint64(times(n.value, 100).Num().Int64())), true
 	case container:
 		return sendContainer(m, text)
 	}
@@ -76,8 +77,11 @@ func (s Set) send(text string) ([]byte, bool) {
 		return []byte(text), true
 	case t.form == "jsonb", t.form == "ltree ltree", t.form == " jsonpath":
 		return []byte("\x01" + text), true
-	case t.zeroSize > 0:
-		return make([]byte, t.zeroSize), text == t.zero
+	case t.binaries != nil:
+		data, ok := t.binaries[text]
+		return []byte(data), ok
+	case t.form == "numeric" && count(text, digits) > 0:
+		return sendNumeric(text), true
 	case strings.Contains(text, "NaN") && t.form != "numeric":
 		return nil, false // Go's NaN has other bits
 	}
@@ -88,24 +92,65 @@ func (s Set) send(text string) ([]byte, bool) {
 	return data, ok
 }
 
+// sendNumeric writes a finite numeric as the server does, which pgtype does not:
+// in groups of four digits, with no group of zeros at either end.
+func sendNumeric(text string) []byte {
+	const group, negative = 4, 0x4000
+	whole, fraction, _ := strings.Cut(unsigned(text), ".")
+	all := "000"[:(group-len(whole)%group)%group] + whole + fraction + "000"[:(group-len(fraction)%group)%group]
+	weight, sign := (len(whole)-1)/group, 0
+	for ; strings.HasPrefix(all, "0000"); weight-- {
+		all = all[group:]
+	}
+	for strings.HasSuffix(all, "0000") {
+		all = all[:len(all)-group]
+	}
+	if all == "" {
+		weight = 0
+	}
+	if text[0] == '-' {
+		sign = negative
+	}
+	words := []int{len(all) / group, weight, sign, len(fraction)}
+	for ; all != ""; all = all[group:] {
+		n, _ := strconv.Atoi(all[:group])
+		words = append(words, n)
+	}
+	var data []byte
+	for _, word := range words {
+		data = binary.BigEndian.AppendUint16(data, uint16(word))
+	}
+	return data
+}
+
 // sendContainer knows the binary form of the simplest values only.
 func sendContainer(m container, text string) ([]byte, bool) {
+	const null = 1<<32 - 1 // the length -1
 	word := func(data []byte, n uint32) []byte { return binary.BigEndian.AppendUint32(data, n) }
 	switch m := m.(type) {
 	case *array:
+		if text == "{NULL}" { // one dimension with NULLs, of one element from index 1
+			return word(word(word(word(word(word(nil, 1), 1), uint32(m.element.oid())), 1), 1), null), true
+		}
 		return word(make([]byte, 8), uint32(m.element.oid())), text == "{}"
 	case *multirange:
-		return make([]byte, 4), text == "{}"
-	case *bounded:
-		const empty, noBounds = 0x01, 0x18
-		if text == emptyRange {
-			return []byte{empty}, true
+		if text == "{}" {
+			return make([]byte, 4), true
 		}
-		return []byte{noBounds}, text == "(,)"
+		member, ok := m.member.send(strings.Trim(text, "{}"))
+		return append(word(word(nil, 1), uint32(len(member))), member...), ok
+	case *bounded:
+		const empty, withLowerOnly = 0x01, 0x12
+		e, rest, ok := cutRange(text)
+		if !ok || rest != "" || !e.withLower || e.upper != nil {
+			return []byte{empty}, text == emptyRange
+		}
+		lower, ok := m.subtype.send(*e.lower)
+		return append(word([]byte{withLowerOnly}, uint32(len(lower))), lower...), ok
 	case *composite:
-		data := word(nil, uint32(len(m.sets))) //nolint:gosec // at most 1600 fields
+		data := word(nil, uint32(len(m.sets)))
 		for _, field := range m.sets {
-			data = word(word(data, uint32(field.oid())), 1<<32-1)
+			data = word(word(data, uint32(field.oid())), null)
 		}
 		return data, text == formatRecord(make([]*string, len(m.sets)))
 	}
@@ -123,6 +168,11 @@ func (s Set) decode(data []byte) (string, bool) {
 		return `\x` + hex.EncodeToString(data), true
 	case *money:
 		return formatMoney(big.NewRat(int64At(data), 100)), m.locale == dollars
+	case *boolean:
+		if data[0] != 0 {
+			return "t", true
+		}
+		return "f", true
 	case *interval:
 		d := duration{int64(int32At(data, 12)), int64(int32At(data, 8)), int64At(data)}
 		if _, ok := parseDuration(d.String()); !ok {

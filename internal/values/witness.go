@@ -42,6 +42,8 @@ func wishOf(sent, kept Set) wish {
 		}
 	case *xmlText:
 		w.letters = []string{"<"}
+	case *opaque:
+		w.letters = []string{":"} // which starts a position in a tsvector
 	case *bytea:
 		w.letters = []string{`\`}
 	}
