@@ -54,6 +54,7 @@ const (
 	RowFilter       Class = "row-filter"
 	Subscription    Class = "subscription"
 	SubscribedTable Class = "subscribed-table"
+	Denial          Class = "denial" // what the apply worker may not do to a table
 )
 
 // Change is one thing that changed.

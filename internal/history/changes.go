@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -121,8 +122,9 @@ func (c *comparison) compareFunctions() {
 			}
 			if p.old.Body != p.now.Body || p.old.Language != p.now.Language {
 				c.add(Altered, Function, s, p.old.Body, p.now.Body, "redefined")
+			} else {
+				c.setting(Function, s.aspect("names left to search_path by"), strings.Join(p.old.Unqualified, ", "), strings.Join(p.now.Unqualified, ", "))
 			}
-			c.setting(Function, s.aspect("own search_path of"), onOff(p.old.OwnPath), onOff(p.now.OwnPath))
 		}
 	}
 }

@@ -157,3 +157,23 @@ added subscribed-table: table public.c added to subscription s
 		t.Error(diff)
 	}
 }
+
+func TestServerAndRights(t *testing.T) {
+	snapshot := func(version int, denied *catalog.Denial, unqualified ...string) *catalog.Snapshot {
+		return &catalog.Snapshot{
+			Server:    catalog.Server{Version: version, Address: fmt.Sprint(version)},
+			Functions: []*catalog.Function{{Signature: "public.f()", Unqualified: unqualified}},
+			Subscriptions: []*catalog.Subscription{{Name: "s", Receiving: denied == nil, Tables: []catalog.SubscribedTable{
+				{Name: catalog.Name{Schema: "public", Name: "t"}, Denied: denied},
+			}}},
+		}
+	}
+	after := snapshot(180001, &catalog.Denial{Role: "app", Select: true, Writes: catalog.Operations{Update: true}})
+	want := `altered server: server_version changed from 17.4 to 18.1
+removed function: names left to search_path by function public.f() removed; it was g
+added denial: lack of rights on public.t in subscription s set to select, update as app
+`
+	if diff := cmp.Diff(want, lines(history.Changes(snapshot(170004, nil, "g"), after, pattern.Filter{}))); diff != "" {
+		t.Error(diff)
+	}
+}

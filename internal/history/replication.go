@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -80,6 +81,7 @@ func (c *comparison) subscription(s subject, old, now *catalog.Subscription) {
 	for _, m := range members(c, old.Tables, now.Tables, func(t *catalog.SubscribedTable) catalog.Name { return t.Name }) {
 		if s.table = m.latest().Name; m.both() {
 			c.setting(SubscribedTable, s.aspect("state of "+s.table.String()+" in"), string(m.old.State), string(m.now.State))
+			c.setting(Denial, s.aspect("lack of rights on "+s.table.String()+" in"), denialText(m.old.Denied), denialText(m.now.Denied))
 		} else {
 			c.membership(SubscribedTable, s, m.kind(), "table", s.table.String(), "")
 		}
@@ -107,9 +109,10 @@ func members[T any](c *comparison, before, after []T, name func(*T) catalog.Name
 
 func (c *comparison) membership(class Class, of subject, kind Kind, noun, name, detail string) {
 	member := subject{of.object, of.table, noun + " " + name}
-	if kind == Added {
+	switch kind {
+	case Added:
 		c.add(Added, class, member, "", phrase(name, detail), "added to "+of.words+when(detail != "", ": "+clip(detail)))
-	} else if kind == Removed {
+	case Removed:
 		c.add(Removed, class, member, phrase(name, detail), "", "removed from "+of.words)
 	}
 }
@@ -125,6 +128,14 @@ func selection(t *catalog.PublishedTable) string {
 }
 
 func columnList(columns []string) string { return when(len(columns) > 0, "("+ident.List(columns)+")") }
+
+func denialText(d *catalog.Denial) string {
+	if d == nil {
+		return ""
+	}
+	lacks := []string{when(d.Schema, "schema usage"), when(d.SetRole, "set role"), when(d.Select, "select"), d.Writes.String(), when(d.RowSecurity, "bypassrls")}
+	return strings.Join(slices.DeleteFunc(lacks, func(right string) bool { return right == "" }), ", ") + " as " + ident.Quote(d.Role)
+}
 
 func roleText(r catalog.Role) string {
 	return phrase(ident.Quote(r.Name), when(r.Superuser, "(superuser)"), when(r.BypassRLS && !r.Superuser, "(bypasses row security)"))

@@ -55,7 +55,7 @@ func (d Doctor) layOut(w writer, _ bool) {
 		}
 		for _, side := range sides {
 			if grants := result.Grants(side); len(grants) > 0 {
-				w.item("", "Missing rights on the "+string(side), "run as a superuser in "+addresses[side])
+				w.item("grants", string(side), "run as a superuser in "+addresses[side])
 				w.script(sqlScript, grants)
 			}
 		}

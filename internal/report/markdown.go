@@ -69,10 +69,14 @@ func (m *markdown) script(language language, script []string) {
 func (m *markdown) steps(steps []step) {
 	for i, step := range steps {
 		number := fmt.Sprintf("%d. ", i+1)
-		lines := []string{number + "**" + escapeMarkdown(step.who) + "**" + when(step.note != "", ": "+escapeMarkdown(step.note))}
+		indent := strings.Repeat(" ", len(number))
+		lines := []string{number + "**" + escapeMarkdown(step.who) + "**" + when(step.sql == "", ": "+escapeMarkdown(step.note))}
 		if step.sql != "" {
 			for _, line := range fenced(sqlScript, sqlLines(step.sql)) {
-				lines = append(lines, strings.Repeat(" ", len(number))+line)
+				lines = append(lines, indent+line)
+			}
+			if step.note != "" {
+				lines = append(lines, indent+escapeMarkdown(step.note))
 			}
 		}
 		m.block(lines...)

@@ -28,7 +28,7 @@ type writer interface {
 	// section begins a part of the page, such as one link's.
 	section(title string)
 	// item begins an entry, to which the blocks up to the next item, section or
-	// footer belong. The tag is an impact or a status, and may be empty.
+	// footer belong. The tag is a word of ours, such as an impact, or empty.
 	item(tag, name string, details ...string)
 	// prose is a paragraph, with a label if that is not empty.
 	prose(label, text string)

@@ -94,9 +94,11 @@ func (l assessedLink) title() string {
 }
 
 func (l assessedLink) sentence() string {
-	switch lead := l.lead(); {
-	case lead.Impact != diff.Compatible:
-		return l.title() + " " + summary.Consequence(lead)
+	switch {
+	case len(l.active) > 0:
+		return l.title() + " " + summary.Consequence(l.lead())
+	case !l.Judged:
+		return l.title() + " could not be checked"
 	case len(l.acked) > 0:
 		return l.title() + " has only acknowledged findings"
 	case l.Tables == 0:
