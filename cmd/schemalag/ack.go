@@ -58,7 +58,7 @@ func (c *ackCmd) Run(a *app) error {
 		return err
 	}
 	defer func() { _ = state.Close() }()
-	current, err := currentFindings(a, cfg, state)
+	current, err := currentFindings(a, cfg, state, c.All)
 	if err != nil {
 		return err
 	}
@@ -141,14 +141,17 @@ func (c *ackCmd) expiry(now time.Time) (time.Time, error) {
 }
 
 // currentFindings returns those that can be acknowledged.
-func currentFindings(a *app, cfg *config.Config, state *store.Store) ([]diff.Finding, error) {
+func currentFindings(a *app, cfg *config.Config, state *store.Store, all bool) ([]diff.Finding, error) {
 	var findings []diff.Finding
 	if len(cfg.Pairs) == 0 {
 		incidents, err := state.OpenIncidents(a.ctx)
 		for _, in := range incidents {
-			findings = append(findings, in.Finding)
+			// A baseline must not silence an outage, though one may be named.
+			if !all || !in.Blind {
+				findings = append(findings, in.Finding)
+			}
 		}
-		if err == nil && len(findings) == 0 {
+		if err == nil && len(incidents) == 0 {
 			err = hinted{errors.New("no daemon has recorded a finding, and no database was given"), errNoDatabase.hint}
 		}
 		return findings, err

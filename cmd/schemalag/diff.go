@@ -65,7 +65,11 @@ func (c *diffCmd) Run(a *app) error {
 			changes = append(changes, c.changes(pair, from, to)...)
 		}
 		judged := catalog.File{Publisher: cmp.Or(to.Publisher, from.Publisher), Subscriber: cmp.Or(to.Subscriber, from.Subscriber)}
-		out := monitor.Judge(a.ctx, pair, judged, from)
+		var present *store.Store // what the daemon has seen says nothing of a saved moment
+		if c.To == liveSource {
+			present = state
+		}
+		out := monitor.Judge(a.ctx, pair, present, judged, from)
 		out.Notes = append(out.Notes, s.warnings...)
 		outcomes = append(outcomes, out)
 	}

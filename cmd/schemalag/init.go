@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"errors"
+	"regexp"
+	"strings"
 
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/report"
@@ -16,6 +18,12 @@ type initCmd struct {
 
 func (c *initCmd) Run(a *app) error {
 	path := cmp.Or(c.File, a.Config, "schemalag.yaml")
+	if a.Subscription != "" || len(a.Publication)+len(a.Include)+len(a.Exclude) > 0 {
+		return hinted{
+			errors.New("init writes only the two databases"),
+			"Leave out --subscription, --publication, --include and --exclude, and add them to the file afterwards.",
+		}
+	}
 	a.Config = ""
 	cfg, err := a.load(config.Overrides{})
 	if err != nil {
@@ -31,8 +39,19 @@ func (c *initCmd) Run(a *app) error {
 	if err := writeFile(path, []byte(text), c.Force); err != nil {
 		return err
 	}
+	flag := " --config " + shellWord(path)
 	return a.print(report.Outcomes{
 		Headline: "Wrote " + path,
-		Next:     []string{"schemalag doctor --config " + path, "schemalag check --config " + path, "schemalag watch --config " + path},
+		Next:     []string{"schemalag doctor" + flag, "schemalag check" + flag, "schemalag watch" + flag},
 	}, false)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord quotes text for a command that someone will paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

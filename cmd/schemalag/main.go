@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -109,7 +110,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (code rep
 
 // secrets finds what could be a password or a webhook in an argument that an
 // error quotes.
-var secrets = regexp.MustCompile(`(?i)(postgres(?:ql)?://|https?://|password\s*=\s*|xox[a-z]-).*`)
+var secrets = regexp.MustCompile(`(?is)(postgres(?:ql)?://|https?://|password\s*=\s*|xox[a-z]-).*`)
 
 // fail reports an error: to a program as a document, and to a person on stderr.
 func (a *app) fail(args []string, err error) report.Code {
@@ -120,7 +121,10 @@ func (a *app) fail(args []string, err error) report.Code {
 	printer := report.Printer{Out: a.stderr}
 	for i, arg := range args {
 		if secret := secrets.FindStringSubmatch(arg); secret != nil {
-			text = strings.ReplaceAll(text, secret[0], secret[1]+"…")
+			quoted := strconv.Quote(secret[0])
+			for _, form := range []string{secret[0], quoted[1 : len(quoted)-1]} {
+				text = strings.ReplaceAll(text, form, secret[1]+"…")
+			}
 		}
 		// The flags may not have been parsed.
 		if format, ok := strings.CutPrefix(arg, "--format="); ok {

@@ -2,12 +2,9 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
@@ -17,8 +14,6 @@ import (
 	"github.com/schemalag/schemalag/internal/report"
 	"github.com/schemalag/schemalag/internal/store"
 )
-
-const maxLabel = 100
 
 type snapshotCmd struct {
 	Label string `placeholder:"NAME" help:"Keep it in the state under this name (default: the time, unless --out is given)."`
@@ -60,7 +55,10 @@ func (c *snapshotCmd) Run(a *app) error {
 		return files[0].Encode(a.stdout)
 	default:
 		var data bytes.Buffer
-		if err := errors.Join(files[0].Encode(&data), writeFile(c.Out, data.Bytes(), c.Force)); err != nil {
+		if err := files[0].Encode(&data); err != nil {
+			return err
+		}
+		if err := writeFile(c.Out, data.Bytes(), c.Force); err != nil {
 			return err
 		}
 	}
@@ -77,8 +75,8 @@ func (c *snapshotCmd) validate(cfg *config.Config) error {
 		return fmt.Errorf("%q cannot be a label: to diff it means the servers as they are now", c.Label)
 	case strings.Contains(c.Label, "/"):
 		return hinted{fmt.Errorf("the label %q has a slash, as only a path may", c.Label), "To write a file, use --out."}
-	case len(c.Label) > maxLabel || !utf8.ValidString(c.Label) || strings.ContainsFunc(c.Label, unicode.IsControl):
-		return fmt.Errorf("a label is at most %d bytes of printable text", maxLabel)
+	case c.Label != "" && store.CheckLabel(c.Label) != nil:
+		return store.CheckLabel(c.Label)
 	case c.Out != "" && c.Out != "-":
 		return mayWrite(c.Out, c.Force)
 	}

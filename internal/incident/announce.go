@@ -28,7 +28,7 @@ func (r *round) due(in *Incident) bool {
 	}
 	wait := r.policy.Grace
 	switch f := &in.Finding; {
-	case blinds(f) || severity(f).reproduced():
+	case in.Blind || severity(f).reproduced():
 		return true
 	case passing(f):
 		wait = max(wait, lockPatience)
@@ -46,13 +46,13 @@ func (r *round) announce() {
 		case in.Baseline && in.Thread == "" && in.Told == Severity{} && mild(&in.Finding):
 			quiet = append(quiet, in)
 		default:
-			alerting[causeOf(&in.Finding)] = true
+			alerting[causeOf(in)] = true
 		}
 	}
 	if len(alerting) > 0 {
 		r.alert(alerting)
 	}
-	quiet = slices.DeleteFunc(quiet, func(in *Incident) bool { return alerting[causeOf(&in.Finding)] })
+	quiet = slices.DeleteFunc(quiet, func(in *Incident) bool { return alerting[causeOf(in)] })
 	for _, group := range gather(quiet, linkOf) {
 		for _, in := range group {
 			r.tell(in, Digested)
@@ -67,7 +67,7 @@ func (r *round) alert(causes map[cause]bool) {
 	threads := r.threadsByCause()
 	var continued, fresh []*Incident
 	for _, in := range r.reported {
-		key := causeOf(&in.Finding)
+		key := causeOf(in)
 		if !causes[key] || in.Acked || !untold(in) && in.Thread == "" || passing(&in.Finding) && !r.due(in) {
 			continue
 		}
@@ -82,7 +82,7 @@ func (r *round) alert(causes map[cause]bool) {
 	}
 	groups := slices.DeleteFunc(gather(continued, threadOf), func(group []*Incident) bool { return !slices.ContainsFunc(group, untold) })
 	for _, ofLink := range gather(fresh, linkOf) {
-		started := gather(ofLink, func(in *Incident) cause { return causeOf(&in.Finding) })
+		started := gather(ofLink, causeOf)
 		if len(started) > maxSeparate {
 			started = [][]*Incident{ofLink}
 		}
@@ -110,7 +110,7 @@ func (r *round) alert(causes map[cause]bool) {
 func (r *round) threadsByCause() map[cause]ThreadID {
 	threads := map[cause]ThreadID{}
 	note := func(in *Incident) {
-		key := causeOf(&in.Finding)
+		key := causeOf(in)
 		threads[key] = max(threads[key], in.Thread)
 	}
 	for in := range r.all() {
@@ -143,7 +143,7 @@ func (r *round) remind() {
 	}
 	var standing []*Incident
 	for _, in := range r.reported {
-		if overdue[in.Thread] && !in.Acked && (blinds(&in.Finding) || !r.unjudged(in.Finding.Link)) {
+		if overdue[in.Thread] && !in.Acked {
 			standing = append(standing, r.current(in))
 		}
 	}

@@ -29,7 +29,7 @@ func (r *round) closeThreads() {
 		case in.Thread != "":
 			busy[in.Thread] = true
 		case untold(in):
-			awaited[causeOf(&in.Finding)] = true
+			awaited[causeOf(in)] = true
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.ledger.threads)) {
@@ -37,7 +37,7 @@ func (r *round) closeThreads() {
 			continue
 		}
 		members := slices.Concat(r.ledger.ended[id], ended[id])
-		if slices.ContainsFunc(members, func(in *Incident) bool { return awaited[causeOf(&in.Finding)] }) {
+		if slices.ContainsFunc(members, func(in *Incident) bool { return awaited[causeOf(in)] }) {
 			continue
 		}
 		thread := r.ledger.threads[id]
@@ -76,14 +76,14 @@ func (r *round) ending(repaired []*Incident, dropped int) notify.Message {
 	subject := lead.Object.String() + andMore(len(repaired)-1)
 	others, sameObject := r.remaining(repaired)
 	switch {
-	case blinds(lead):
+	case repaired[0].Blind:
 		m.Headline = lead.Link + " can be checked again"
 	case sameObject:
 		m.Headline = fmt.Sprintf("%s: %s is gone from %s, but another finding stands there", lead.Link, lead.Rule, subject)
+	case !onTable(lead):
+		m.Headline = fmt.Sprintf("%s: %s is gone%s", lead.Link, lead.Rule, andMore(len(repaired)-1))
 	case lead.Impact == diff.Open:
 		m.Headline = lead.Link + ": nothing is in doubt any longer on " + subject
-	case lead.Object.Schema == "":
-		m.Headline = fmt.Sprintf("%s: %s is gone%s", lead.Link, lead.Rule, andMore(len(repaired)-1))
 	default:
 		m.Headline = lead.Link + ": the catalogs agree again on " + subject
 	}

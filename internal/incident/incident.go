@@ -52,6 +52,8 @@ type Incident struct {
 	Voided time.Time `json:"voided,omitzero"`
 	// Unfiltered is set where the filter does not go by its object, as for a type.
 	Unfiltered bool `json:"unfiltered,omitempty"`
+	// Blind is set where the finding is why its link could not be judged.
+	Blind bool `json:"blind,omitempty"`
 	// Hidden is set while an open finding on its table stands in its place.
 	Hidden bool `json:"hidden,omitempty"`
 }

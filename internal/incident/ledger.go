@@ -19,8 +19,8 @@ type View struct {
 	Links map[string]Link
 	// Route stands in for a link's own, as in messages about the whole pair.
 	Route string
-	// Unjudged says that the whole pair could not be judged. An open finding
-	// with no table gives the reason. Nothing ends meanwhile.
+	// Unjudged says that the whole pair could not be judged. Its findings give
+	// the reason, and nothing ends meanwhile.
 	Unjudged bool
 	// Filter is the one that the findings passed.
 	Filter pattern.Filter
@@ -31,6 +31,8 @@ type Link struct {
 	// Route is its two ends: "db1/shop → db2/shop".
 	Route string
 	Facts []notify.Fact
+	// Unjudged is [View.Unjudged] for this link alone.
+	Unjudged bool
 }
 
 // Policy is the timing of messages.

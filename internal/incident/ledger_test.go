@@ -22,7 +22,7 @@ func TestAnyHistory(t *testing.T) {
 	}
 	a, b := withCause("c", halting("public.t.a")), withCause("c", narrow("public.t.b"))
 	pool := append(many(5, halting), a, b, reproduced(a), reproduced(b), open(b.Rule, "public.t.b"), narrow("public.u.a"),
-		open(tableLocked, "public.t"), open("undecided", "public.u"), open("unreachable", "publisher"))
+		open(tableLocked, "public.t"), open("undecided", "public.u"), open("no-stream", link))
 	rapid.Check(t, func(t *rapid.T) {
 		durations := rapid.SampledFrom([]time.Duration{0, time.Minute, time.Hour})
 		d := newDaemon(t, Policy{Grace: durations.Draw(t, "grace"), Remind: durations.Draw(t, "remind")})
@@ -45,7 +45,12 @@ func TestAnyHistory(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"check": func(t *rapid.T) {
+				d.view.Unjudged = false
 				hear(d.check(rapid.SliceOfDistinct(rapid.SampledFrom(pool), func(f diff.Finding) diff.ID { return f.ID }).Draw(t, "findings")...))
+			},
+			"outage": func(*rapid.T) {
+				d.view.Unjudged = true
+				hear(d.check(open("unreachable", "publisher")))
 			},
 			"tick": func(t *rapid.T) { hear(d.after(time.Second + durations.Draw(t, "wait"))) },
 			"ack": func(t *rapid.T) {
@@ -53,6 +58,7 @@ func TestAnyHistory(t *testing.T) {
 				hear(d.after(time.Second))
 			},
 		})
+		d.view.Unjudged = false
 		hear(d.check())
 		for thread, kind := range last {
 			if thread != "" && kind != notify.Resolved {

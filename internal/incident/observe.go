@@ -21,9 +21,6 @@ func (r *round) observe() {
 		if seen[f.ID] = struct{}{}; len(seen) == before {
 			continue
 		}
-		if blinds(f) {
-			r.blind[f.Link] = true
-		}
 		if in := r.ledger.live[f.ID]; in != nil {
 			r.reported = append(r.reported, r.follow(in, f))
 		} else {
@@ -78,6 +75,10 @@ func (r *round) follow(in *Incident, f *diff.Finding) *Incident {
 		in = r.edit(in)
 		in.Hidden = false
 		r.event(in, Reappeared, "")
+	}
+	if blind := r.unjudged(f.Link); blind != in.Blind {
+		in = r.edit(in)
+		in.Blind = blind
 	}
 	if !alike(&in.Finding, f) {
 		in = r.edit(in)
@@ -145,7 +146,7 @@ func alike(a, b *diff.Finding) bool {
 func (r *round) covers() map[place][]*diff.Finding {
 	covers := map[place][]*diff.Finding{}
 	for _, in := range r.reported {
-		if f := &in.Finding; f.Impact == diff.Open && !blinds(f) {
+		if f := &in.Finding; f.Impact == diff.Open && onTable(f) {
 			covers[placeOf(f)] = append(covers[placeOf(f)], f)
 		}
 	}
@@ -162,7 +163,7 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 	_, watched := r.view.Links[f.Link]
 	switch {
 	// A pair that could not be judged reports that under a name that is no link's.
-	case !watched && (r.ledger.sighted[f.Link] || !blinds(f)):
+	case !watched && (r.ledger.sighted[f.Link] || !in.Blind):
 		r.end(in, Dropped, "its link is gone")
 	case !in.Unfiltered && r.excluded(f):
 		r.end(in, Dropped, "its table is excluded")
@@ -179,7 +180,7 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 }
 
 func (r *round) excluded(f *diff.Finding) bool {
-	return f.Object.Schema != "" && !r.view.Filter.Admits(f.Object.Schema, f.Object.Name)
+	return onTable(f) && !r.view.Filter.Admits(f.Object.Schema, f.Object.Name)
 }
 
 // hides reports whether an open finding on an incident's table may be why the

@@ -22,7 +22,7 @@ func TestUnreachablePair(t *testing.T) {
 
 	d.view = View{Unjudged: true, Route: "a → b"}
 	down := d.expect(d.check(unreachable("publisher")), "alert 1")
-	if m := down[0]; m.Headline != "shop could not be checked" || m.Route != "a → b" || m.Steps[0].Note != "Run schemalag doctor." {
+	if m := down[0]; m.Headline != "shop could not be checked: the publisher could not be read" || m.Route != "a → b" || m.Steps[0].Note != "Run schemalag doctor." {
 		t.Errorf("got %+v", m)
 	}
 	other := d.expect(d.check(unreachable("subscriber")), "alert 1")
@@ -38,9 +38,9 @@ func TestUnreachablePair(t *testing.T) {
 func TestUnreachableIsNotFirstSight(t *testing.T) {
 	for _, wholePair := range []bool{true, false} {
 		d := newDaemon(t, Policy{})
-		d.view.Unjudged = wholePair
+		d.view.Unjudged, d.view.Links[link] = wholePair, Link{Unjudged: !wholePair}
 		d.expect(d.check(open("unreachable", "publisher")), "alert 1")
-		d.view.Unjudged = false
+		d.view.Unjudged, d.view.Links[link] = false, Link{}
 		d.expect(d.check(many(9, narrow)...), "digest 9", "resolved 1")
 	}
 }
@@ -51,11 +51,33 @@ func TestBlindLinkHoldsOnlyItsOwnIncidents(t *testing.T) {
 	a, b, blind := halting("public.t.a"), halting("public.t.b"), open("unmatched-subscription", link)
 	b.Link = "other"
 	d.expect(d.check(a, b), "alert 1", "alert 1")
+	d.view.Links[link] = Link{Unjudged: true}
 	d.headline(d.expect(d.check(blind), "alert 1", "resolved 1")[1:], "other: the catalogs agree again on public.t.b")
-	d.expect(d.check(blind, a))
-	d.headline(d.expect(d.after(time.Hour), "reminder 1"), "orders_sub could not be checked")
-	d.expect(d.check(blind, reproduced(a)), "alert 1")
+	d.headline(d.expect(d.after(time.Hour), "reminder 1"), "orders_sub has no slot on this publisher, and may be reading from another")
+	d.view.Links[link] = Link{}
 	d.expect(d.check(), "resolved 1", "resolved 1")
+}
+
+func TestDoubtOnJudgedLinkHoldsNothing(t *testing.T) {
+	for _, rule := range []diff.RuleName{"no-stream", "unmatched-subscription", narrowerEncoding} {
+		d := watching(t, Policy{Remind: time.Hour})
+		f, doubt := halting("public.t.a"), open(rule, link)
+		d.expect(d.check(f, doubt), "alert 1", "alert 1")
+		for _, m := range d.expect(d.after(time.Hour), "reminder 1", "reminder 1") {
+			if strings.Contains(m.Headline, "could not be checked") {
+				t.Errorf("%s: %s", rule, m.Headline)
+			}
+		}
+		d.headline(d.expect(d.check(doubt), "resolved 1"), "orders_sub: the catalogs agree again on public.t.a")
+		d.headline(d.expect(d.check(), "resolved 1"), "orders_sub: "+string(rule)+" is gone")
+	}
+}
+
+func TestDoubtOnJudgedLinkIsFirstSight(t *testing.T) {
+	d := newDaemon(t, Policy{})
+	found := []diff.Finding{open("no-stream", link), open(narrowerEncoding, link), narrow("public.t.a")}
+	d.expect(d.check(found...), "alert 1", "digest 2")
+	d.expect(d.check(append(found, narrow("public.t.b"))...), "alert 1")
 }
 
 func TestTableLock(t *testing.T) {

@@ -21,17 +21,15 @@ type round struct {
 
 	// reported has the incidents whose findings are in the view.
 	reported []*Incident
-	// blind has the links that could not be judged.
-	blind   map[string]bool
-	edited  map[diff.ID]*Incident
-	threads map[ThreadID]Thread
-	change  Change
+	edited   map[diff.ID]*Incident
+	threads  map[ThreadID]Thread
+	change   Change
 }
 
 func (l *Ledger) newRound(view View, acks Acks, policy Policy, now time.Time) *round {
 	return &round{
 		ledger: l, view: view, acks: acks, policy: policy, now: now,
-		blind: map[string]bool{}, edited: map[diff.ID]*Incident{}, threads: map[ThreadID]Thread{},
+		edited: map[diff.ID]*Incident{}, threads: map[ThreadID]Thread{},
 		change: Change{Pair: l.pair, At: now},
 	}
 }
@@ -68,7 +66,7 @@ func (r *round) event(in *Incident, kind EventKind, note string) {
 	r.change.Events = append(r.change.Events, Event{in.ID, r.now, kind, note})
 }
 
-func (r *round) unjudged(link string) bool { return r.view.Unjudged || r.blind[link] }
+func (r *round) unjudged(link string) bool { return r.view.Unjudged || r.view.Links[link].Unjudged }
 
 // result puts the change in an order that does not depend on maps.
 func (r *round) result() Change {

@@ -9,6 +9,8 @@ import (
 // tableLocked is the one rule whose findings are expected to pass by themselves.
 const tableLocked diff.RuleName = "table-locked"
 
+const narrowerEncoding diff.RuleName = "narrower-encoding"
+
 // Severity is how bad a finding was at some time. Zero is below every finding.
 type Severity struct {
 	Impact diff.Impact `json:"impact"`
@@ -55,15 +57,16 @@ func (s Severity) join(other Severity) Severity {
 	return s
 }
 
-// blinds reports whether the finding says that its link could not be judged.
-func blinds(f *diff.Finding) bool { return f.Impact == diff.Open && f.Object.Schema == "" }
+func onTable(f *diff.Finding) bool { return f.Object.Schema != "" }
 
 func passing(f *diff.Finding) bool { return f.Impact == diff.Open && f.Rule == tableLocked }
 
-// mild reports whether a digest will do for the finding at first sight.
+// mild reports whether a digest will do for the finding at first sight. An open
+// one with no table is about the set-up, which someone has to correct, unless it
+// only doubts that some text fits.
 func mild(f *diff.Finding) bool {
 	if f.Impact == diff.Open {
-		return !blinds(f) && !passing(f)
+		return onTable(f) && !passing(f) || f.Rule == narrowerEncoding
 	}
 	return f.Status != diff.Reproduced && (f.When == diff.SomeValues || f.When == diff.SomeOperations)
 }
@@ -75,9 +78,10 @@ type cause struct {
 	blind bool
 }
 
-func causeOf(f *diff.Finding) cause {
+func causeOf(in *Incident) cause {
+	f := &in.Finding
 	switch {
-	case blinds(f):
+	case in.Blind:
 		return cause{link: f.Link, blind: true}
 	case f.Cause == "":
 		return cause{link: f.Link, name: string(f.ID)}

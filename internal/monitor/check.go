@@ -59,7 +59,7 @@ type checker struct {
 }
 
 func newChecker(pair config.Pair, state *store.Store) *checker {
-	return &checker{ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, past: &past{store: state, pair: pair.Name}}
+	return &checker{ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, past: &past{store: state, pairs: []string{pair.Name}}}
 }
 
 // Check reads and judges the pairs. It writes nothing, and state may be nil.
@@ -85,12 +85,12 @@ func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outco
 }
 
 // Judge is Check for snapshots that have been taken already. Earlier ones, if
-// any, help to tell renames.
-func Judge(ctx context.Context, pair config.Pair, file catalog.File, earlier ...catalog.File) Outcome {
-	c := newChecker(config.Pair{Name: pair.Name, Subscription: pair.Subscription, Publications: pair.Publications, Filter: pair.Filter}, nil)
+// any, help to tell renames. state is nil unless the snapshots are of the present.
+func Judge(ctx context.Context, pair config.Pair, state *store.Store, file catalog.File, earlier ...catalog.File) Outcome {
+	c := newChecker(config.Pair{Name: pair.Name, Subscription: pair.Subscription, Publications: pair.Publications, Filter: pair.Filter}, state)
 	c.pub.snap, c.sub.snap, c.past.files = file.Publisher, file.Subscriber, earlier
 	if file.Publisher != nil && file.Subscriber != nil {
-		return c.judge(ctx)
+		return c.judgeRemembering(ctx)
 	}
 	for _, s := range []*server{c.pub, c.sub} {
 		if s.snap == nil {
@@ -148,8 +148,14 @@ func (c *checker) judgeRemembering(ctx context.Context) Outcome {
 }
 
 // judge compares the servers' snapshots, fetching what the rules ask for.
-func (c *checker) judge(ctx context.Context) Outcome {
-	out := Outcome{Pair: c.pair, File: catalog.File{Publisher: c.pub.snap, Subscriber: c.sub.snap}}
+func (c *checker) judge(ctx context.Context) (out Outcome) {
+	defer func() {
+		if r := recover(); r != nil {
+			c.pub.err = internalError(r)
+			out = c.failure()
+		}
+	}()
+	out = Outcome{Pair: c.pair, File: catalog.File{Publisher: c.pub.snap, Subscriber: c.sub.snap}}
 	pair := diff.Pair{
 		Name: c.pair.Name, Publisher: out.Publisher, Subscriber: out.Subscriber,
 		Subscription: c.pair.Subscription, Publications: c.pair.Publications, Known: c.memory.Matched,

@@ -11,7 +11,6 @@ import (
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/store"
-	"github.com/schemalag/schemalag/notify"
 )
 
 const (
@@ -42,24 +41,24 @@ type loop struct {
 	view    *incident.View
 	// dirty is set while the outcome is older than what is known.
 	dirty bool
-	// unsaved holds the servers whose snapshot is not in the history yet.
-	unsaved map[*server]bool
+	// applied is the config that the times below follow.
+	applied *config.Config
 
 	probeAt, scheduledAt, failingSince time.Time
-	storeFailing                       bool
+	keeper
 }
 
 func newLoop(d *daemon, pair config.Pair) *loop {
 	log := d.log.With("pair", pair.Name)
 	return &loop{
 		daemon: d, checker: newChecker(pair, d.store), log: log, tracker: d.store.Tracker(pair.Name),
-		streams: newStreams(pair, log), unsaved: map[*server]bool{}, scheduledAt: time.Now(),
+		streams: newStreams(pair, log), keeper: newKeeper(), scheduledAt: time.Now(),
 	}
 }
 
 func (l *loop) run(ctx context.Context) {
 	defer l.close()
-	defer l.streams.stop()
+	defer l.finish(ctx)
 	l.restore(ctx)
 	for ctx.Err() == nil {
 		l.runOnce(ctx)
@@ -70,25 +69,28 @@ func (l *loop) run(ctx context.Context) {
 	}
 }
 
-// restore picks up where an earlier run ended. The stored snapshots save
-// deparsing, which takes locks, all over again.
-func (l *loop) restore(ctx context.Context) {
-	var err error
-	l.memory, err = l.store.Memory(ctx, l.pair.Name)
-	l.stored(ctx, err)
-	for _, s := range l.given() {
-		if entry, err := l.store.Latest(ctx, l.pair.Name, s.side); err == nil {
-			s.snap, _ = l.store.Load(ctx, entry.ID)
-		}
-	}
+// due reports whether the servers should be asked now. One that fails is asked
+// at its own pace, whatever else waits.
+func (l *loop) due(now time.Time) bool {
+	return !now.Before(l.probeAt) || l.failingSince.IsZero() && (l.streams.hasNews(now) || l.scheduled(now))
+}
+
+func (l *loop) scheduled(now time.Time) bool {
+	return !now.Before(l.applied.Schedule.Next(l.scheduledAt))
 }
 
 func (l *loop) runOnce(ctx context.Context) {
-	if now := time.Now(); !now.Before(l.probeAt) || l.failingSince.IsZero() && l.streams.hasNews(now) {
+	if cfg := l.config.Load(); cfg != l.applied {
+		// A reload is also how someone says that a right has been granted.
+		l.applied, l.probeAt = cfg, time.Time{}
+		l.streams.retry()
+	}
+	if now := time.Now(); l.due(now) {
 		switch {
 		case l.refresh(ctx, now):
 			if !l.failingSince.IsZero() {
 				l.log.Info("both sides answer again")
+				l.streams.retry()
 			}
 			l.failingSince = time.Time{}
 		case ctx.Err() != nil:
@@ -97,15 +99,12 @@ func (l *loop) runOnce(ctx context.Context) {
 			l.failed(now)
 		}
 	}
-	l.record(ctx)
-	if l.failingSince.IsZero() {
-		l.saveHistory(ctx)
-	}
+	l.keep(ctx)
 }
 
 // refresh brings the outcome up to date, and reports whether both sides answered.
 func (l *loop) refresh(ctx context.Context, now time.Time) bool {
-	cfg := l.config.Load()
+	cfg := l.applied
 	// The stream's news is taken first, so that the probe sees all that led to it.
 	news := l.streams.take(now)
 	defer func() { l.streams.putBack(news) }()
@@ -115,16 +114,10 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 		l.probeAt = time.Now().Add(min(cfg.ProbeInterval, patience))
 		return false
 	}
-	if len(news) > 0 {
-		if !l.sight(ctx, news) {
-			return false
-		}
-		news = nil
+	if news = l.sight(ctx, news); len(news) > 0 {
+		return false
 	}
-	scheduled := !now.Before(cfg.Schedule.Next(l.scheduledAt))
-	if scheduled {
-		l.scheduledAt = now
-	}
+	scheduled := l.scheduled(now)
 	// Two snapshots are taken one after the other. Only if neither catalog has
 	// changed since were they ever true together, and worth an alert.
 	for try := 0; try < maxRereads && (scheduled || l.pub.stale() || l.sub.stale()); try++ {
@@ -140,7 +133,10 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 		}) || !l.each(func(s *server) error { return s.probe(ctx) }) {
 			return false
 		}
-		scheduled = false
+		l.log.Debug("took snapshots", "scheduled", scheduled)
+		if scheduled {
+			scheduled, l.scheduledAt = false, now
+		}
 	}
 	if !l.followSlots(ctx) {
 		return false
@@ -160,7 +156,8 @@ func (l *loop) rejudge(ctx context.Context) bool {
 	if l.pub.err != nil || l.sub.err != nil {
 		return false
 	}
-	memory := store.Memory{Matched: maps.Clone(l.memory.Matched), Sightings: map[string][]diff.Sighting{}}
+	l.streams.prune(out)
+	memory := store.Memory{Matched: maps.Clone(l.memory.Matched), Sightings: map[string][]diff.Sighting{}, Refusals: map[string]string{}}
 	for i := range out.Links {
 		link := &out.Links[i]
 		if link.Slot() != nil && out.Publisher.Server.SystemID != "" {
@@ -174,12 +171,12 @@ func (l *loop) rejudge(ctx context.Context) bool {
 		}
 		if reason := l.streams.refusal(link.Title()); reason != "" {
 			link.Findings = append(link.Findings, link.NoStream(reason))
+			memory.Refusals[link.Title()] = reason
 		}
 		link.Earlier = nil // they are large, and can be loaded again
 	}
 	maps.DeleteFunc(memory.Matched, func(name, _ string) bool { return out.Subscriber.Subscription(name) == nil })
-	l.memory, l.dirty = memory, false
-	l.stored(ctx, l.store.SaveMemory(ctx, l.pair.Name, memory))
+	l.memory, l.dirty, l.memoryUnsaved = memory, false, true
 	l.streams.follow(ctx, out)
 	l.adopt(out)
 	return true
@@ -188,6 +185,9 @@ func (l *loop) rejudge(ctx context.Context) bool {
 // failed reports the pair as unreachable once it has been for long enough.
 func (l *loop) failed(now time.Time) {
 	l.dirty = true
+	if closing(l.pub.err) {
+		l.streams.stop() // a smart shutdown would wait for them
+	}
 	if !l.failingSince.IsZero() {
 		if time.Since(l.failingSince) >= patience {
 			l.adopt(l.failure())
@@ -204,6 +204,10 @@ func (l *loop) failed(now time.Time) {
 
 func (l *loop) adopt(out Outcome) {
 	view := out.view()
+	if l.outcome != nil && len(l.outcome.Links) > 0 && len(out.Links) > 0 && (l.pub.stale() || l.sub.stale()) {
+		// The catalogs would not stand still, so what is new has to show twice.
+		view.Findings = alsoIn(view.Findings, l.outcome.All())
+	}
 	if l.view == nil || !slices.EqualFunc(l.view.Findings, view.Findings, func(a, b diff.Finding) bool { return a.ID == b.ID && a.Status == b.Status }) {
 		tables := 0
 		for _, link := range out.Links {
@@ -217,44 +221,11 @@ func (l *loop) adopt(out Outcome) {
 	l.outcome, l.view = &out, &view
 }
 
-// record lets incidents follow the outcome, which queues any message that is due.
-func (l *loop) record(ctx context.Context) {
-	if l.view == nil {
-		return
+// alsoIn keeps the findings that are among the others too.
+func alsoIn(findings, others []diff.Finding) []diff.Finding {
+	known := make(map[diff.ID]bool, len(others))
+	for i := range others {
+		known[others[i].ID] = true
 	}
-	cfg := l.config.Load()
-	change, err := l.tracker.Update(ctx, *l.view, incident.Policy{Grace: cfg.Grace, Remind: cfg.Remind}, l.outbox.Names(), time.Now())
-	if l.stored(ctx, err); err != nil {
-		return
-	}
-	for _, m := range change.Messages {
-		level := slog.LevelWarn
-		if m.Kind == notify.Resolved {
-			level = slog.LevelInfo
-		}
-		l.log.Log(ctx, level, string(m.Kind), "link", m.Link, "headline", m.Headline, "findings", len(m.Items))
-	}
-}
-
-// saveHistory comes after the alert, as it has to deparse all that is new.
-func (l *loop) saveHistory(ctx context.Context) {
-	for _, s := range l.given() {
-		if !l.unsaved[s] {
-			continue
-		}
-		l.unsaved[s] = false
-		if _, err := s.complete(ctx); err != nil && ctx.Err() == nil {
-			l.log.Warn("a snapshot goes into the history without the text of some expressions", "side", s.side, "error", err)
-		}
-		_, err := l.store.AddHistory(ctx, l.pair.Name, s.side, s.snap)
-		l.stored(ctx, err)
-	}
-}
-
-// stored logs when the state begins to fail, and not again until it has worked.
-func (l *loop) stored(ctx context.Context, err error) {
-	if err != nil && ctx.Err() == nil && !l.storeFailing {
-		l.log.Error("the state cannot be used; alerts wait until it can", "error", err)
-	}
-	l.storeFailing = err != nil
+	return slices.DeleteFunc(findings, func(f diff.Finding) bool { return !known[f.ID] })
 }

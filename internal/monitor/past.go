@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -15,39 +16,57 @@ const recalled = 4
 // past is what the store, which may be nil, knows of a pair.
 type past struct {
 	store *store.Store
-	// pair is the name under which it is stored.
-	pair string
-	// files stands in for the store where there is none.
+	// pairs are the names under which it is stored.
+	pairs []string
+	// files are earlier snapshots from elsewhere.
 	files []catalog.File
 }
 
 // adopt finds the pair by its databases, as a command may have reached them by
 // other means than the daemon, and returns the daemon's memory of it.
 func (p *past) adopt(ctx context.Context, pub, sub *catalog.Snapshot) (store.Memory, error) {
+	all := store.Memory{Sightings: map[string][]diff.Sighting{}, Matched: map[string]string{}}
 	if p.store == nil {
-		return store.Memory{}, nil
+		return all, nil
 	}
-	pairs, err := p.store.Pairs(ctx)
+	known, err := p.store.Pairs(ctx)
 	if err != nil {
-		return store.Memory{}, err
+		return all, err
 	}
-	if !slices.ContainsFunc(pairs, func(known store.Pair) bool { return known.Name == p.pair }) {
-		live := store.Pair{Publisher: store.OriginOf(pub.Server), Subscriber: store.OriginOf(sub.Server)}
-		if i := slices.IndexFunc(pairs, live.SameDatabases); i >= 0 {
-			p.pair = pairs[i].Name
+	live := store.Pair{Publisher: store.OriginOf(pub.Server), Subscriber: store.OriginOf(sub.Server)}
+	for _, pair := range known {
+		// Another config file may use the same name for other databases.
+		p.pairs = slices.DeleteFunc(p.pairs, func(name string) bool { return name == pair.Name })
+		if live.SameDatabases(pair) {
+			p.pairs = append(p.pairs, pair.Name)
 		}
 	}
-	return p.store.Memory(ctx, p.pair)
+	for _, name := range p.pairs {
+		memory, err := p.store.Memory(ctx, name)
+		if err != nil {
+			return all, err
+		}
+		maps.Copy(all.Matched, memory.Matched)
+		for link, sightings := range memory.Sightings {
+			all.Sightings[link] = append(all.Sightings[link], sightings...)
+		}
+	}
+	return all, nil
 }
 
-// snapshots returns the latest stored snapshots, newest first. They only sharpen
+// snapshots returns the latest earlier snapshots, newest first. They only sharpen
 // advice, so one that cannot be read is passed over.
 func (p *past) snapshots(ctx context.Context) []catalog.File {
+	files := slices.Clone(p.files)
 	if p.store == nil {
-		return p.files
+		return files
 	}
-	entries, _ := p.store.Entries(ctx, p.pair)
-	var files []catalog.File
+	var entries []store.Entry
+	for _, name := range p.pairs {
+		own, _ := p.store.Entries(ctx, name)
+		entries = append(entries, own...)
+	}
+	slices.SortStableFunc(entries, func(a, b store.Entry) int { return a.TakenAt.Compare(b.TakenAt) })
 	taken, seen := map[diff.Side]int{}, map[string]bool{}
 	for _, entry := range slices.Backward(entries) {
 		if taken[entry.Side] == recalled || seen[entry.Digest] {

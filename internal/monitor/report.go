@@ -72,7 +72,7 @@ func database(snap *catalog.Snapshot, address dsn.DSN) report.Database {
 func (o Outcome) view() incident.View {
 	v := incident.View{Links: map[string]incident.Link{}, Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter}
 	for _, link := range o.reportLinks() {
-		v.Links[link.Name] = incident.Link{Route: link.Publisher.Address + " → " + link.Subscriber.Address}
+		v.Links[link.Name] = incident.Link{Route: link.Publisher.Address + " → " + link.Subscriber.Address, Unjudged: !link.Judged}
 		for _, f := range link.Findings {
 			if f.Impact != diff.Compatible {
 				v.Findings = append(v.Findings, f)

@@ -3,12 +3,16 @@ package monitor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"path"
+	"runtime"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
@@ -21,12 +25,18 @@ const (
 	readTimeout  = 2 * time.Minute
 )
 
+// lifetime is how long the daemon keeps a connection. A smart shutdown waits for
+// every client, and shows only in that new ones are refused.
+const lifetime = 30 * time.Second
+
 // server is one database: a connection that is opened when needed, and the
 // latest snapshot. It is not safe for concurrent use.
 type server struct {
 	side diff.Side
 	dsn  dsn.DSN
 	conn *pgx.Conn
+	// renewAt is when the connection has had its lifetime.
+	renewAt time.Time
 
 	snap *catalog.Snapshot
 	// mark is the catalog's latest state, and readAt its state just before snap was read.
@@ -41,7 +51,32 @@ func (s *server) connect(ctx context.Context) error {
 	}
 	var err error
 	s.conn, err = s.dsn.Connect(ctx)
+	s.renewAt = time.Now().Add(lifetime)
 	return err
+}
+
+// renew replaces a connection that has had its lifetime. If the server is merely
+// full, the old one stays.
+func (s *server) renew(ctx context.Context) error {
+	if s.conn == nil || time.Now().Before(s.renewAt) {
+		return nil
+	}
+	s.renewAt = time.Now().Add(lifetime)
+	conn, err := s.dsn.Connect(ctx)
+	if err != nil && !closing(err) {
+		return nil
+	}
+	s.close()
+	s.conn = conn
+	return err
+}
+
+// closing reports whether a connection was refused by a server that is going
+// down, or is not up yet.
+func closing(err error) bool {
+	const cannotConnectNow = "57P03"
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == cannotConnectNow
 }
 
 // use runs work on the connection. A failure gets one more try on a new one: the
@@ -57,8 +92,11 @@ func (s *server) use(ctx context.Context, timeout time.Duration, work func(conte
 		if err = work(ctx, s.conn); err == nil {
 			return nil
 		}
-		if s.close(); ctx.Err() != nil {
-			return errors.New(s.dsn.String() + " did not answer in " + timeout.String())
+		switch s.close(); {
+		case errors.Is(ctx.Err(), context.Canceled):
+			return errors.New("interrupted")
+		case ctx.Err() != nil:
+			return fmt.Errorf("%s did not answer in %s", s.dsn, timeout)
 		}
 	}
 	return err
@@ -81,7 +119,10 @@ func (s *server) read(ctx context.Context) error {
 			return err
 		}
 		// As it was configured, the address stays the same across a failover.
-		snap.Server.Address = path.Dir(s.dsn.Short())
+		var named bool
+		if snap.Server.Address, named = strings.CutSuffix(s.dsn.Short(), "/"+snap.Server.Database); !named {
+			snap.Server.Address = path.Dir(s.dsn.Short()) // a pooler has its own name for the database
+		}
 		if s.snap != nil {
 			snap.Recall(s.snap)
 		}
@@ -91,6 +132,9 @@ func (s *server) read(ctx context.Context) error {
 }
 
 func (s *server) probe(ctx context.Context) error {
+	if err := s.renew(ctx); err != nil {
+		return err
+	}
 	return s.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		mark, err := catalog.Probe(ctx, conn, s.mark)
 		if err == nil {
@@ -154,10 +198,30 @@ func (e ends) given() []*server {
 func (e ends) each(work func(*server) error) bool {
 	var wg sync.WaitGroup
 	for _, s := range e.given() {
-		wg.Go(func() { s.err = work(s) })
+		wg.Go(func() {
+			defer func() {
+				if r := recover(); r != nil {
+					s.close()
+					s.err = internalError(r)
+				}
+			}()
+			s.err = work(s)
+		})
 	}
 	wg.Wait()
 	return e.pub.err == nil && e.sub.err == nil
+}
+
+// internalError stands for a panic, which would otherwise end the watch of every
+// pair, with the exit code of reproduced trouble.
+func internalError(r any) error {
+	callers := make([]uintptr, 16)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	frame, more := frames.Next()
+	for more && strings.HasPrefix(frame.Function, "runtime.") {
+		frame, more = frames.Next()
+	}
+	return fmt.Errorf("internal error in %s, line %d: %v", path.Base(frame.Function), frame.Line, r)
 }
 
 // read takes both snapshots at as nearly one moment as can be.

@@ -15,44 +15,51 @@ import (
 // the subscription stops at those.
 const maxSightings = 1000
 
-// sight remembers what the streams have seen, and reports whether the publisher
-// answered.
-func (l *loop) sight(ctx context.Context, news []observed) bool {
+// sight remembers what the streams have seen. It returns what is left over
+// because the publisher did not answer.
+func (l *loop) sight(ctx context.Context, news []observed) []observed {
+	for i, seen := range news {
+		sighting := untyped(seen.Observation)
+		l.pub.err = l.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+			return l.nameTypes(ctx, conn, seen.Columns, sighting.Columns)
+		})
+		if l.pub.err != nil {
+			return news[i:]
+		}
+		l.remember(seen.link, sighting)
+	}
+	return nil
+}
+
+func (l *loop) remember(link string, sighting diff.Sighting) {
 	if l.memory.Sightings == nil {
 		l.memory.Sightings = map[string][]diff.Sighting{}
 	}
-	for _, seen := range news {
-		var sighting diff.Sighting
-		l.pub.err = l.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) (err error) {
-			sighting, err = l.describe(ctx, conn, seen.Observation)
-			return err
-		})
-		if l.pub.err != nil {
-			return false
-		}
-		if known := l.memory.Sightings[seen.link]; len(known) < maxSightings {
-			l.memory.Sightings[seen.link] = append(known, sighting)
-		}
-		l.dirty = true
+	if known := l.memory.Sightings[link]; len(known) < maxSightings {
+		l.memory.Sightings[link] = append(known, sighting)
 	}
-	return true
+	l.dirty, l.memoryUnsaved = true, true
 }
 
-// describe names the types of an observation's columns, where the subscriber
-// could use that name.
-func (c *checker) describe(ctx context.Context, conn *pgx.Conn, o replication.Observation) (diff.Sighting, error) {
+func untyped(o replication.Observation) diff.Sighting {
 	s := diff.Sighting{Table: o.Table, Transaction: diff.Transaction{XID: o.Commit.XID, LSN: o.Commit.LSN, CommittedAt: o.Commit.Time.UTC()}}
 	for _, column := range o.Columns {
-		sighted := diff.SightedColumn{Name: column.Name, Key: column.Key}
+		s.Columns = append(s.Columns, diff.SightedColumn{Name: column.Name, Key: column.Key})
+	}
+	return s
+}
+
+// nameTypes fills in the types of the columns, where the subscriber could use
+// that name.
+func (c *checker) nameTypes(ctx context.Context, conn *pgx.Conn, sent []replication.Column, sighted []diff.SightedColumn) (err error) {
+	for i, column := range sent {
 		if c.shared(column.Type) {
-			var err error
-			if sighted.Type, err = catalog.TypeSQL(ctx, conn, column.Type, column.Typmod); err != nil {
-				return s, err
+			if sighted[i].Type, err = catalog.TypeSQL(ctx, conn, column.Type, column.Typmod); err != nil {
+				return err
 			}
 		}
-		s.Columns = append(s.Columns, sighted)
 	}
-	return s, nil
+	return nil
 }
 
 // shared reports whether both sides have a type of the publisher's.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,21 +15,12 @@ import (
 )
 
 const (
-	// settling is how long an observation waits, so that a subscriber which has
-	// applied the change after all can say so.
-	settling = time.Second
-
 	// The pauses before a stream that has ended is started again.
 	firstPause   = time.Second
 	longestPause = time.Minute
+	// refusedPause is longer, as every refusal is a line in the publisher's log.
+	refusedPause = 15 * time.Minute
 )
-
-// observed is an observation that the loop has not taken yet.
-type observed struct {
-	replication.Observation
-	link string
-	at   time.Time
-}
 
 // streams runs a watcher for each link of a pair.
 type streams struct {
@@ -49,6 +41,8 @@ type stream struct {
 	localOnly    bool
 	stop         context.CancelFunc
 	done         chan struct{}
+	// retry cuts a pause short.
+	retry chan struct{}
 
 	mu      sync.Mutex
 	list    replication.WatchList
@@ -62,30 +56,45 @@ func newStreams(pair config.Pair, log *slog.Logger) *streams {
 	return &streams{pair: pair, log: log, running: map[string]*stream{}, refusals: map[string]string{}}
 }
 
-// follow starts and stops watchers to fit an outcome, and tells them what the
-// subscriber has.
-func (s *streams) follow(ctx context.Context, out Outcome) {
+// wanted returns the links whose stream should be watched.
+func (s *streams) wanted(out Outcome) map[string]Link {
 	wanted := map[string]Link{}
 	for _, link := range out.Links {
 		if s.pair.Stream != config.StreamOff && link.Slot() != nil {
 			wanted[link.Title()] = link
 		}
 	}
+	return wanted
+}
+
+// prune stops the watchers that do not fit an outcome.
+func (s *streams) prune(out Outcome) {
+	wanted := s.wanted(out)
 	for name, st := range s.running {
 		if link, ok := wanted[name]; !ok || !slices.Equal(link.Sends(), st.publications) || link.Reader.LocalOnly != st.localOnly {
 			st.stop()
 			<-st.done
 			delete(s.running, name)
-			s.refuse(name, "")
 		}
 	}
-	for name, link := range wanted {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.refusals, func(name, _ string) bool { _, ok := wanted[name]; return !ok })
+}
+
+// follow starts the watchers that an outcome lacks, and tells all of them what
+// the subscriber has.
+func (s *streams) follow(ctx context.Context, out Outcome) {
+	for name, link := range s.wanted(out) {
 		if st := s.running[name]; st != nil {
 			st.update(nil, watchList(link))
 			continue
 		}
 		ctx, stop := context.WithCancel(ctx)
-		st := &stream{publications: link.Sends(), localOnly: link.Reader.LocalOnly, stop: stop, done: make(chan struct{}), list: watchList(link)}
+		st := &stream{
+			publications: link.Sends(), localOnly: link.Reader.LocalOnly, list: watchList(link),
+			stop: stop, done: make(chan struct{}), retry: make(chan struct{}, 1),
+		}
 		s.running[name] = st
 		go func() {
 			defer close(st.done)
@@ -138,38 +147,42 @@ func (s *streams) keepRunning(ctx context.Context, link string, st *stream) {
 	log := s.log.With("link", link)
 	pause, last := firstPause, ""
 	for {
-		began := time.Now()
-		err := s.runOnce(ctx, link, st, log)
+		began, started := time.Now(), false
+		err := s.runOnce(ctx, link, st, log, &started)
 		if ctx.Err() != nil {
 			return
 		}
 		if time.Since(began) > longestPause {
-			pause, last = firstPause, ""
+			pause = firstPause
 		}
 		refused := errors.Is(err, replication.ErrNotAllowed)
 		switch {
-		case err.Error() == last:
+		case err.Error() == last && !started:
 		case refused && s.pair.Stream == config.StreamAuto:
 			log.Info("not streaming, so only the catalogs are watched; schemalag doctor says what the stream needs", "reason", err)
 		default:
 			log.Warn("the stream has stopped, and changes go unseen until it is back; the catalogs are still watched", "reason", err)
 		}
-		if last = err.Error(); refused && s.pair.Stream == config.StreamOn {
+		last = err.Error()
+		wait := pause
+		switch {
+		case s.pair.Stream == config.StreamOn && (refused || errors.Is(err, replication.ErrNoRoom)):
 			s.refuse(link, last)
+		case refused:
+			wait = refusedPause
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
-		}
-		// Every refusal is a line in the publisher's log.
-		if pause = min(2*pause, longestPause); refused && s.pair.Stream == config.StreamAuto {
-			pause = 15 * longestPause
+		case <-st.retry:
+			pause = firstPause
+		case <-time.After(wait):
+			pause = min(2*pause, longestPause)
 		}
 	}
 }
 
-func (s *streams) runOnce(ctx context.Context, link string, st *stream, log *slog.Logger) error {
+func (s *streams) runOnce(ctx context.Context, link string, st *stream, log *slog.Logger, started *bool) error {
 	conn, err := s.pair.Publisher.Config()
 	if err != nil {
 		return err
@@ -178,6 +191,7 @@ func (s *streams) runOnce(ctx context.Context, link string, st *stream, log *slo
 		Conn: &conn.Config, Publications: st.publications, LocalOnly: st.localOnly, Logger: log,
 		OnStart: func(from catalog.LSN) {
 			s.refuse(link, "")
+			*started = true
 			log.Info("streaming; this costs the publisher a temporary slot, a walsender, and decoding each change a second time "+
 				"(--stream off saves that)", "from", from)
 		},
@@ -202,55 +216,15 @@ func (s *streams) stop() {
 	for _, st := range s.running {
 		<-st.done
 	}
+	clear(s.running)
 }
 
-// settled counts the observations, from the oldest, that have waited long enough.
-func (s *streams) settled(now time.Time) int {
-	if i := slices.IndexFunc(s.news, func(o observed) bool { return now.Sub(o.at) < settling }); i >= 0 {
-		return i
+// retry has each stream that is not running tried again now.
+func (s *streams) retry() {
+	for _, st := range s.running {
+		select {
+		case st.retry <- struct{}{}:
+		default:
+		}
 	}
-	return len(s.news)
-}
-
-func (s *streams) hasNews(now time.Time) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.settled(now) > 0
-}
-
-func (s *streams) take(now time.Time) []observed {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	n := s.settled(now)
-	taken := slices.Clone(s.news[:n])
-	s.news = slices.Delete(s.news, 0, n)
-	return taken
-}
-
-func (s *streams) putBack(news []observed) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.news = append(news, s.news...)
-}
-
-func (s *streams) refuse(link, reason string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.altered = s.altered || s.refusals[link] != reason
-	s.refusals[link] = reason
-}
-
-func (s *streams) refusal(link string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.refusals[link]
-}
-
-// changed reports whether a refusal has come or gone since it was last asked.
-func (s *streams) changed() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	altered := s.altered
-	s.altered = false
-	return altered
 }

@@ -30,14 +30,22 @@ type Label struct {
 	Entries []Entry
 }
 
+// CheckLabel says why a name cannot be a label.
+func CheckLabel(name string) error {
+	if name == "" || name != strings.TrimSpace(name) || !utf8.ValidString(name) ||
+		utf8.RuneCountInString(name) > maxLabel || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return fmt.Errorf("a label is 1 to %d printable characters, with no space at either end", maxLabel)
+	}
+	return nil
+}
+
 // SaveLabel stores the file's sides under its label, all or nothing. If the pair
 // has that label, it refuses with [ErrLabelExists] unless told to overwrite; the
 // snapshots that lose the label stay in the history.
 func (s *Store) SaveLabel(ctx context.Context, pair string, file catalog.File, overwrite bool) error {
 	name := file.Label
-	if name == "" || name != strings.TrimSpace(name) || !utf8.ValidString(name) ||
-		utf8.RuneCountInString(name) > maxLabel || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return fmt.Errorf("a label is 1 to %d printable characters, with no space at either end", maxLabel)
+	if err := CheckLabel(name); err != nil {
+		return err
 	}
 	var drafts []draft
 	for _, d := range []draft{{side: diff.Publisher, snap: file.Publisher}, {side: diff.Subscriber, snap: file.Subscriber}} {

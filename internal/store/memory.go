@@ -14,6 +14,8 @@ type Memory struct {
 	// Matched gives, by subscription, the system identifier of the publisher
 	// that it was once matched to.
 	Matched map[string]string `json:"matched,omitempty"`
+	// Refusals says, by link, why a stream that is required did not run.
+	Refusals map[string]string `json:"refusals,omitempty"`
 }
 
 // Memory returns what was last saved for the pair, or a zero value.

@@ -16,7 +16,7 @@ func Consequence(f diff.Finding) string {
 	case f.Impact == diff.Compatible:
 		return "is compatible"
 	case f.Impact == diff.Open && table.IsZero():
-		return "could not be checked"
+		return doubt(f)
 	case f.Impact == diff.Open:
 		return "could not be checked on " + f.Object.String()
 	}
@@ -44,6 +44,30 @@ func Consequence(f diff.Finding) string {
 		return predicted + " on some kinds of write to " + table.String()
 	}
 	return predicted + " on some values in " + f.Object.String()
+}
+
+// doubt words an open finding about a whole link. Only some of those mean that
+// nothing was compared.
+func doubt(f diff.Finding) string {
+	switch f.Rule {
+	case "unreachable":
+		return "could not be checked: the " + f.Object.Name + " could not be read"
+	case "sides-swapped":
+		return "could not be checked: the publisher and the subscriber are swapped"
+	case "no-subscription":
+		return "could not be checked: no subscription joins the two databases"
+	case "nothing-checked":
+		return "has no table that the include and exclude patterns admit"
+	case "missing-publication":
+		return "names a publication that does not exist: " + f.Object.String()
+	case "unmatched-subscription":
+		return "has no slot on this publisher, and may be reading from another"
+	case "no-stream":
+		return "is watched without its stream, which was required"
+	case "narrower-encoding":
+		return "may be sent text that the subscriber's encoding cannot hold"
+	}
+	return "has an open question: " + string(f.Rule)
 }
 
 // Groups sorts findings by [diff.Order], and gathers those of one link and

@@ -1,0 +1,136 @@
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/incident"
+	"github.com/schemalag/schemalag/notify"
+)
+
+const (
+	// historyRetry is the pause after a snapshot could not be stored.
+	historyRetry = 5 * time.Second
+	// lastWords bounds what a loop does after it was told to stop.
+	lastWords = 2 * time.Second
+)
+
+// part is something that a loop stores, and that can fail by itself.
+type part string
+
+const (
+	memoryPart    part = "what the stream has shown"
+	incidentsPart part = "incidents and their alerts"
+	historyPart   part = "the history"
+)
+
+// keeper is what a loop has yet to store.
+type keeper struct {
+	// unsaved holds the servers whose snapshot is not in the history yet.
+	unsaved       map[*server]bool
+	historyAt     time.Time
+	memoryUnsaved bool
+	failing       map[part]bool
+}
+
+func newKeeper() keeper { return keeper{unsaved: map[*server]bool{}, failing: map[part]bool{}} }
+
+// restore picks up where an earlier run ended. The stored snapshots save
+// deparsing, which takes locks, all over again.
+func (l *loop) restore(ctx context.Context) {
+	var err error
+	l.memory, err = l.store.Memory(ctx, l.pair.Name)
+	l.stored(ctx, memoryPart, err)
+	// A refusal stands until the stream runs, or its alert would end and come again.
+	for link, reason := range l.memory.Refusals {
+		if l.pair.Stream == config.StreamOn {
+			l.streams.refuse(link, reason)
+		}
+	}
+	for _, s := range l.given() {
+		if entry, err := l.store.Latest(ctx, l.pair.Name, s.side); err == nil {
+			s.snap, _ = l.store.Load(ctx, entry.ID)
+		}
+	}
+}
+
+// finish stops the streams, and stores what they have seen and the loop has not
+// judged yet: no later stream would show it again.
+func (l *loop) finish(ctx context.Context) {
+	l.streams.stop()
+	ctx = context.WithoutCancel(ctx)
+	asking, cancel := context.WithTimeout(ctx, lastWords)
+	defer cancel()
+	for _, seen := range l.sight(asking, l.streams.take(time.Now().Add(settling))) {
+		l.remember(seen.link, untyped(seen.Observation))
+	}
+	l.saveMemory(ctx)
+}
+
+// keep stores whatever is due, and tries again what has failed.
+func (l *loop) keep(ctx context.Context) {
+	l.saveMemory(ctx)
+	l.record(ctx)
+	if l.failingSince.IsZero() && !time.Now().Before(l.historyAt) {
+		l.saveHistory(ctx)
+	}
+}
+
+func (l *loop) saveMemory(ctx context.Context) {
+	if l.memoryUnsaved {
+		l.memoryUnsaved = !l.stored(ctx, memoryPart, l.store.SaveMemory(ctx, l.pair.Name, l.memory))
+	}
+}
+
+// record lets incidents follow the outcome, which queues any message that is due.
+func (l *loop) record(ctx context.Context) {
+	if l.view == nil {
+		return
+	}
+	policy := incident.Policy{Grace: l.applied.Grace, Remind: l.applied.Remind}
+	change, err := l.tracker.Update(ctx, *l.view, policy, l.outbox.Names(), time.Now())
+	l.stored(ctx, incidentsPart, err)
+	for _, m := range change.Messages {
+		level := slog.LevelWarn
+		if m.Kind == notify.Resolved {
+			level = slog.LevelInfo
+		}
+		l.log.Log(ctx, level, string(m.Kind), "link", m.Link, "headline", m.Headline, "findings", len(m.Items))
+	}
+}
+
+// saveHistory comes after the alert, as it has to deparse all that is new.
+func (l *loop) saveHistory(ctx context.Context) {
+	for _, s := range l.given() {
+		if !l.unsaved[s] {
+			continue
+		}
+		if _, err := s.complete(ctx); err != nil && ctx.Err() == nil {
+			l.log.Warn("a snapshot goes into the history without the text of some expressions", "side", s.side, "error", err)
+		}
+		if _, err := l.store.AddHistory(ctx, l.pair.Name, s.side, s.snap); err != nil {
+			l.stored(ctx, historyPart, err)
+			l.historyAt = time.Now().Add(historyRetry)
+			return
+		}
+		l.unsaved[s] = false
+	}
+	l.stored(ctx, historyPart, nil)
+}
+
+// stored reports whether err is nil. It logs when a part begins to fail, and
+// when it works again.
+func (l *loop) stored(ctx context.Context, what part, err error) bool {
+	switch failing := err != nil; {
+	case ctx.Err() != nil || failing == l.failing[what]:
+	case failing:
+		l.failing[what] = true
+		l.log.Error("the state cannot be used; trying again", "for", what, "error", err)
+	default:
+		l.failing[what] = false
+		l.log.Info("the state can be used again", "for", what)
+	}
+	return err == nil
+}
