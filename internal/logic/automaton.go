@@ -49,7 +49,7 @@ func findString(demands []demand, lengths set, work *budget) (found string, ok, 
 		if err != nil {
 			return "", false, false
 		}
-		p.programs, start[i] = append(p.programs, program), []uint32{uint32(program.Start)} //nolint:gosec // an index
+		p.programs, start[i] = append(p.programs, program), []uint32{uint32(program.Start)}
 	}
 	p.alphabet = alphabet(p.programs)
 

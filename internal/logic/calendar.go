@@ -163,7 +163,6 @@ func (r *resolver) extract(unit string, t *term) *term {
 	if !r.local(t) && t.typ.class != clocks {
 		return nil
 	}
-	count := typ{class: decimals, name: "numeric", scaled: true}
 	if unit == "year" && t.typ.dated() {
 		return r.call(monotone("year", func(v value) value {
 			at, ok := v.time()
@@ -173,7 +172,7 @@ func (r *resolver) extract(unit string, t *term) *term {
 				return whole(int64(at.Year() - 1))
 			}
 			return whole(int64(at.Year()))
-		}), count, t)
+		}), countType, t)
 	}
 	f, ok := fields[unit]
 	if !ok || t.typ.class == dates && (unit == "hour" || unit == "minute") {
@@ -182,7 +181,7 @@ func (r *resolver) extract(unit string, t *term) *term {
 	if t.typ.class == clocks && unit == "hour" {
 		return r.call(monotone("hour of time", func(v value) value {
 			return roundTo(quotient(v, whole(3600*microsPerSecond)), one.num, down)
-		}), count, t)
+		}), countType, t)
 	}
 	return r.call(&function{
 		name: "extract " + unit, nullable: true,
@@ -193,7 +192,7 @@ func (r *resolver) extract(unit string, t *term) *term {
 			}
 			return nullValue
 		},
-	}, count, t)
+	}, countType, t)
 }
 
 // local reports whether a term's date and time of day are known from its value.

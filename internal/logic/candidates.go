@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -119,7 +120,7 @@ func (h *hunt) proposals(m *model, i int) iter.Seq[value] {
 		for n := int64(0); hints.hashed && !listed && len(values) > 0 && n < maxListed; n++ {
 			v := t.parse(fmt.Sprintf("00000000-0000-0000-0000-%012d", n))
 			if first := slices.IndexFunc(values, s.has); t.numeric() && first >= 0 {
-				v = add(values[first], whole(n))
+				v = add(values[first], multiply(whole(n), number(cmp.Or(t.step(), one.num))))
 			} else if t.class == texts {
 				v = str(strconv.FormatInt(n, 36))
 			}
@@ -346,7 +347,7 @@ func jsonSamples(words []string, sizes []int) []string {
 	}
 	var keys []string
 	for _, word := range words[:min(len(words), 12)] {
-		quoted, _ := json.Marshal(word) //nolint:errchkjson // a string always encodes
+		quoted, _ := json.Marshal(word)
 		keys = append(keys, string(quoted))
 	}
 	for _, content := range slices.Concat(kinds, keys) {

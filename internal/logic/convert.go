@@ -127,11 +127,21 @@ func (r *resolver) toFloat(t *term, to typ, how conversion) *term {
 		if v.state != known || v.rank != finite {
 			return v
 		}
-		if f := fromFloat(v.float(to.bits)); f.rank == finite {
-			return f
-		}
-		return value{}
+		return fromFloat(v.float(to.bits))
 	})
+	nearest := fn.eval
+	fn.eval = func(a []value) value {
+		f := nearest(a)
+		if f.rank != a[0].rank && how != fromStream {
+			return raisedValue
+		} else if f.rank != a[0].rank || f.sign() != a[0].sign() {
+			return value{}
+		}
+		return f
+	}
+	if tooLarge := to.domain().not(); how != fromStream && from.domain().meets(tooLarge) && from.class != integers {
+		fn.risks = []set{tooLarge}
+	}
 	return r.call(fn, to, t)
 }
 

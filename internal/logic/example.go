@@ -176,9 +176,13 @@ func excludedStrings(s set) string {
 // example looks for a real row in a model: among a few values for each column,
 // and then among more.
 func (h *hunt) example(m *model) bool {
+	steps := maxAttemptSteps / 2
+	if h.doubts == 0 {
+		steps *= 6
+	}
 	for _, width := range [...]int{2, 8, maxListed} {
 		h.row = make([]value, len(h.q.columns))
-		h.budget.limited(maxAttemptSteps/2, func() { h.found = h.fill(m, h.columns, width) })
+		h.budget.limited(budget(steps), func() { h.found = h.fill(m, h.columns, width) })
 		if h.found {
 			break
 		}
@@ -187,7 +191,8 @@ func (h *hunt) example(m *model) bool {
 }
 
 func (h *hunt) fill(m *model, columns []int, width int) bool {
-	if possible, certain := h.confirm(len(columns) == 0); !possible || len(columns) == 0 {
+	if len(columns) == 0 {
+		_, certain := h.confirm(true)
 		return certain
 	}
 	// Take the column with the least freedom first.
@@ -202,13 +207,14 @@ func (h *hunt) fill(m *model, columns []int, width int) bool {
 	i, tried := h.slot(h.q.sent(column)), 0
 	for v := range h.candidates(m, i, slices.Index(h.columns, column) >= h.own) {
 		h.row[column] = v
-		if possible, _ := h.confirm(false); !possible {
+		narrower := h.assign(m, i, v)
+		if narrower.doomed {
 			continue
 		}
-		if narrower := h.assign(m, i, v); !narrower.doomed {
-			if h.fill(narrower, rest, width) {
-				return true
-			}
+		possible, certain := h.confirm(len(rest) == 0)
+		if possible && (len(rest) == 0 && certain || len(rest) > 0 && h.fill(narrower, rest, width)) {
+			return true
+		} else if possible {
 			tried++
 		}
 		if tried == width {
@@ -245,10 +251,12 @@ func (h *hunt) confirm(full bool) (possible, certain bool) {
 func (h *hunt) cells() []Cell {
 	var cells []Cell
 	for i, v := range h.row {
-		if v.state == null {
-			cells = append(cells, Cell{Column: h.q.columns[i].Name, Null: true})
-		} else if v.state == known {
-			cells = append(cells, Cell{Column: h.q.columns[i].Name, Text: h.q.sent(i).typ.format(v)})
+		cell := Cell{Column: h.q.columns[i].Name, Null: v.state == null}
+		if v.state == known {
+			cell.Text = h.q.sent(i).typ.format(v)
+		}
+		if v.state != undecided {
+			cells = append(cells, cell)
 		}
 	}
 	return cells

@@ -129,12 +129,10 @@ func (r *resolver) mathematical(name string, args []*term) *term {
 		}
 		return r.round(x, places, how).as(typ{class: decimals, name: "numeric", scaled: true, scale: places})
 	case name == "sign" && (x.typ.exact() || x.typ.class == floats):
-		return r.call(monotone("sign "+x.typ.name, func(v value) value {
-			if v.rank == notANumber {
-				return value{}
-			}
-			return whole(int64(v.sign()))
-		}), x.typ.plain(), x)
+		result := func(v value) *term { return r.constant(v, x.typ.plain()) }
+		ofNaN := map[bool]value{true: zero, false: nan}[x.typ.class == floats]
+		return r.choose(x.typ.plain(), r.in(x, points(nan)), result(ofNaN), r.in(x, comparing(greater, zero)), result(one),
+			r.in(x, comparing(less, zero)), result(whole(-1)), r.in(x, points(zero)), result(zero), result(nullValue))
 	case name == "scale" && x.typ.class == decimals && x.typ.scaled && x.typ.scale >= 0:
 		return r.choose(int4Type, r.in(x, finites), r.constant(whole(int64(x.typ.scale)), int4Type), r.constant(nullValue, int4Type))
 	}

@@ -3,6 +3,7 @@ package logic
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"math"
 	"math/big"
 	"math/bits"
 	"strings"
@@ -43,11 +44,19 @@ func (r *resolver) hasher(t *typ) (string, func(value) uint64) {
 	case t.class == integers:
 		return "integer", func(v value) uint64 {
 			n, _ := v.small()
-			high := n >> 32
-			if n < 0 {
-				high = ^high
+			return integerHash(n)
+		}
+	case t.dated():
+		unit, last := one, int64(math.MaxInt64)
+		if t.class == dates {
+			unit, last = day, math.MaxInt32
+		}
+		return t.name, func(v value) uint64 {
+			n, ok := quotient(subtract(v, moment(civil(2000, 1, 1))), unit).small()
+			if !ok {
+				n = map[int]int64{-1: ^last, 1: last}[v.sign()]
 			}
-			return partitionHash(binary.LittleEndian.AppendUint32(nil, uint32(n^high))) //nolint:gosec // folded to 32 bits on purpose
+			return integerHash(n)
 		}
 	case t.class == uuids:
 		return "uuid", func(v value) uint64 {
@@ -60,9 +69,17 @@ func (r *resolver) hasher(t *typ) (string, func(value) uint64) {
 	return t.signature() + t.collation.name + r.snapshot.Server.Encoding, nil
 }
 
+func integerHash(n int64) uint64 {
+	high := n >> 32
+	if n < 0 {
+		high = ^high
+	}
+	return partitionHash(binary.LittleEndian.AppendUint32(nil, uint32(n^high)))
+}
+
 // partitionHash is Bob Jenkins's lookup3 as PostgreSQL seeds it for partitions.
 func partitionHash(data []byte) uint64 {
-	start := 0x9e3779b9 + uint32(len(data)) + 3923095 //nolint:gosec // values are shorter than 1 GB
+	start := 0x9e3779b9 + uint32(len(data)) + 3923095
 	s := [3]uint32{start + 0x7a5b2236, start + 0x7996dcfd, start}
 	mix := func() {
 		for i, by := range [...]int{4, 6, 8, 16, 19, 4} {

@@ -124,7 +124,7 @@ func mapEnds(s set, lower, upper func(value) value) set {
 // monotone makes a function of one number that never falls.
 func monotone(name string, f func(value) value) *function {
 	return &function{
-		name:  name,
+		name: name, monotone: true,
 		eval:  func(a []value) value { return f(a[0]) },
 		image: func(s []set) set { return mapEnds(s[0], f, f) },
 	}

@@ -44,7 +44,6 @@ func newOracle(t *testing.T) *oracle {
 	t.Helper()
 	db := pgtest.Publisher(t).NewDB(t)
 	db.Exec(t, playSQL)
-	db.Exec(t, `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = UTC', current_database()); END $$`)
 	return &oracle{db, db.Connect(t, "postgres")}
 }
 

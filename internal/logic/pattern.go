@@ -69,16 +69,16 @@ func (t *translator) class(items, doubtful string, negated bool) {
 
 // runes returns a range as items of a class, with its other case if that counts.
 func (t *translator) runes(from, to rune) string {
-	items := fmt.Sprintf(`\x{%x}-\x{%x}`, from, to)
+	items := fmt.Appendf(nil, `\x{%x}-\x{%x}`, from, to)
 	if t.fold {
 		t.failed = t.failed || to >= utf8.RuneSelf || t.letters == turkishLetters
 		for _, first := range "aA" {
 			if lo, hi := max(from, first), min(to, first+25); lo <= hi {
-				items += fmt.Sprintf("%c-%c", lo^0x20, hi^0x20)
+				items = fmt.Appendf(items, "%c-%c", lo^0x20, hi^0x20)
 			}
 		}
 	}
-	return items
+	return string(items)
 }
 
 func (t *translator) finish(source string) *pattern {
@@ -123,7 +123,7 @@ func likePattern(like string, fold bool, letters letters) *pattern {
 }
 
 // beyondASCII has the characters on whose class locales disagree.
-const beyondASCII = `\x{1c}-\x{1f}\x{80}-\x{10ffff}`
+const beyondASCII = `\x{80}-\x{10ffff}`
 
 var (
 	namedClasses = map[string]string{
@@ -141,9 +141,9 @@ func (t *translator) named(name string) (items, doubtful string) {
 	items = namedClasses[name]
 	t.failed = t.failed || items == ""
 	if name == "space" {
-		return items, beyondASCII
+		return items, `\x{1c}-\x{1f}` + beyondASCII
 	}
-	return items, beyondASCII[strings.Index(beyondASCII, `\x{80}`):]
+	return items, beyondASCII
 }
 
 // regexpPattern translates the part of PostgreSQL's syntax that Go can follow:

@@ -137,12 +137,12 @@ func TestAgreesWithPostgreSQL(t *testing.T) {
 			cells := []*string{drawers[i].cell(), drawers[i].cell()}
 			sent, outcome := o.play(t, c, cells)
 			if sent != nil {
-				written = append(written, cells)
 				checkBounds(t, c, bounds, sent[0])
 			}
 			if strings.HasPrefix(outcome, "not ") {
 				continue
 			}
+			written = append(written, cells)
 			truth := evaluate(c, evaluator, sent)
 			truths[truth != logic.EvalUnknown]++
 			switch {
@@ -179,7 +179,7 @@ func checkBounds(t *testing.T, c *trial, b logic.Bounds, cell *string) {
 		}
 	}
 	if !ok {
-		t.Errorf("%v: %s is outside the bounds %.200v", c, show([]*string{cell}), b)
+		t.Errorf("%v: %s is outside the bounds %.20v", c, show([]*string{cell}), b)
 	}
 }
 

@@ -31,7 +31,6 @@ type set struct {
 }
 
 var (
-	everything = set{null: true, low: true}
 	anyValue   = set{low: true}
 	onlyNull   = set{null: true}
 	finites    = span(cut{lowest, true}, cut{highest, false})

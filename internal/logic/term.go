@@ -64,6 +64,8 @@ type function struct {
 	back func(arg int, args []set, results set) set
 	// risks has, for each argument, the values at which an error is possible.
 	risks []set
+	// monotone functions never give less for a greater argument.
+	monotone bool
 	// rises reports whether a second argument of b never gives less than one of a.
 	rises func(a, b value) bool
 	// pattern is set on a test of text.

@@ -66,7 +66,7 @@ func (r *resolver) length(t *term) *term {
 	if limit := r.first[t.id].typ.length; limit > 0 {
 		longest = limit
 	}
-	n := r.call(&function{
+	return r.call(&function{
 		name: "length",
 		eval: func(a []value) value { return whole(int64(utf8.RuneCountInString(a[0].str))) },
 		image: func(s []set) set {
@@ -81,7 +81,6 @@ func (r *resolver) length(t *term) *term {
 			return anyValue
 		},
 	}, int4Type, t)
-	return n
 }
 
 func (r *resolver) octets(t *term) *term {

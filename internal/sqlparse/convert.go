@@ -42,7 +42,7 @@ func (c *converter) node(n *pg.Node) *Node {
 	c.depth++
 	c.nodes++
 	defer func() { c.depth-- }()
-	if c.depth > MaxDepth || c.nodes > maxNodes {
+	if c.err != nil || c.depth > MaxDepth || c.nodes > maxNodes {
 		return c.fail(errDeep)
 	}
 	switch n := n.GetNode().(type) {

@@ -15,8 +15,8 @@ BEGIN
     EXECUTE format('INSERT INTO %I VALUES (%s)', subscriber, literals);
     outcome := 'passed';
     EXECUTE format('INSERT INTO %I VALUES (%s) RETURNING coalesce((%s)::text, ''null'')', bare, literals, requirement) INTO outcome;
-EXCEPTION WHEN data_exception OR integrity_constraint_violation THEN
-    IF SQLERRM ~ 'underflow|(date|timestamp|interval) out of range' THEN
+EXCEPTION WHEN data_exception OR feature_not_supported OR integrity_constraint_violation THEN
+    IF SQLERRM ~ 'underflow|(date|timestamp) out of range' THEN
         outcome := 'not judged';
     END IF;
 END $$;
@@ -25,6 +25,12 @@ CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');
 CREATE TYPE reversed AS ENUM ('happy', 'ok', 'sad');
 CREATE TYPE pair AS (x int, y int);
 CREATE DOMAIN code AS varchar(4);
-CREATE COLLATION english (provider = icu, locale = 'en');
+CREATE COLLATION homemade FROM "C";
+-- A build without ICU gets a stand-in, which is in public and so of unknown order.
+DO $$ BEGIN
+    IF to_regcollation('"en-x-icu"') IS NULL THEN
+        CREATE COLLATION "en-x-icu" FROM "C";
+    END IF;
+END $$;
 CREATE FUNCTION valid(text) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN $1 <> 'bad';
 CREATE FUNCTION score(text) RETURNS int LANGUAGE sql IMMUTABLE RETURN length($1);
