@@ -78,6 +78,8 @@ func TestVerdicts(t *testing.T) {
 		{from: "citext", to: "state", bounds: Bounds{Only: []string{"new"}}, want: "refused missing-label 'NEW'"},
 		{from: "char(3)", to: "text", want: "changed padding 'a  ' as a  "},
 		{from: "char(3)", to: "text", bounds: Bounds{MinLength: 3}, want: "kept"},
+		{from: "char(5)", to: "state", bounds: Bounds{Only: []string{"new"}}, want: "refused missing-label always 'new  '"},
+		{from: "char(3)", to: "state", bounds: Bounds{Only: []string{"new", "too long"}}, want: "kept"},
 		{from: "char(3)", to: "char(5)", want: "kept"},
 		{from: "varchar(1)", to: "char(3)", want: "changed padding 'a' as a  "},
 		{from: "citext", to: "text", want: "kept"},

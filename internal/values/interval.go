@@ -32,10 +32,12 @@ type interval struct {
 	traits
 	finest, precision int
 	infinite          bool
+	// shortFields is set where each number of the text must fit 32 bits.
+	shortFields bool
 }
 
 func newInterval(mod int, server *catalog.Server) *interval {
-	m := &interval{finest: toSecond, precision: fullPrecision, infinite: server.Major() >= 17}
+	m := &interval{finest: toSecond, precision: fullPrecision, infinite: server.Major() >= 17, shortFields: server.Major() < 15}
 	if mod >= 0 {
 		// The upper half of the typmod has a bit for each unit that is named.
 		for unit, bit := range [...]int{toYear: 2, toMonth: 1, toDay: 3, toHour: 10, toMinute: 11, toSecond: 12} {
@@ -144,7 +146,7 @@ func (m *interval) otherInput(text string) reading {
 			return accepted
 		case m.finest == toYear && size > math.MaxInt32/12+1 && size <= math.MaxInt32:
 			return refuses(Range, "interval out of range")
-		case len(text) < 30 && (math.Abs(size) > 1e13 || m.finest <= toDay && size > math.MaxInt32+1):
+		case len(text) < 30 && (math.Abs(size) > 1e13 || (m.finest <= toDay || m.shortFields) && size > math.MaxInt32+1):
 			return refusesValue(Range, `interval field value out of range: "%s"`, text)
 		}
 		return unsure

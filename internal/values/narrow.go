@@ -91,11 +91,30 @@ func (s Set) beyond(value string, limit Limit, side int) bool {
 }
 
 func (s Set) listed(value string, literals []string) bool {
+	if len(literals) == 0 || slices.Contains(literals, value) {
+		return len(literals) > 0
+	}
 	key := s.key(value)
 	return slices.ContainsFunc(literals, func(literal string) bool {
-		r := s.parse(literal)
-		return literal == value || r.outcome == Kept && r.known && s.key(r.stored) == key
+		named, exists, _ := s.named(literal)
+		return exists && s.key(named) == key
 	})
+}
+
+// named returns the value of the type that equals a constraint's literal. known
+// is false where it cannot be told whether there is one, or which.
+func (s Set) named(literal string) (value string, exists, known bool) {
+	r := s.parse(literal)
+	_, isFloat := s.model.(*float)
+	switch {
+	case r.outcome == Refused:
+		return "", false, true
+	case !r.known || r.outcome == Unknown:
+		return "", false, false
+	case r.outcome == Kept, r.kind == Padding && s.traits().equality == ignoringPadding, r.kind == Rounding && isFloat:
+		return r.stored, true, true
+	}
+	return "", false, r.kind == Rounding || r.kind == Padding
 }
 
 // length is SQL's length(), for the types whose text it counts.
@@ -160,101 +179,3 @@ func (s Set) width() (shortest, longest int) {
 
 // longestText is more than any length that a typmod can state.
 const longestText = 1 << 30
-
-// members lists the set where it is short. all is set where the list has every
-// value, or for a type that calls several texts equal, a text of each sort.
-func (s Set) members(w wish) (members []string, all bool) {
-	literals, limited := s.list()
-	if !limited {
-		return nil, false
-	}
-	all = s.traits().equality != byContent
-	for _, literal := range literals {
-		switch r := s.parse(literal); {
-		case r.outcome == Kept && r.known:
-			if s.holds(r.stored) && s.inEveryList(r.stored) {
-				members = append(members, r.stored)
-			}
-		case r.outcome == Unknown, r.outcome == Kept, s.traits().class != stringClass && r.outcome == Changed && r.kind != Rounding:
-			all = false
-		case r.outcome == Changed && s.traits().equality == byNumber && s.traits().size > 0:
-			members = append(members, r.stored) // the constraint's literal was rounded too
-		}
-	}
-	for _, member := range members {
-		members = append(members, s.respell(member, w)...)
-	}
-	return unique(members), all
-}
-
-// list returns literals that include all of the set's values, if a short list does.
-func (s Set) list() ([]string, bool) {
-	for _, b := range s.bounds {
-		if b.Only != nil {
-			return b.Only, true
-		}
-	}
-	if m, ok := s.model.(interface{ all() []string }); ok && m.all() != nil {
-		return m.all(), true
-	}
-	return s.fewIntegers()
-}
-
-func (s Set) inEveryList(value string) bool {
-	first := true
-	for _, b := range s.bounds {
-		if b.Only != nil && !first && !s.listed(value, b.Only) {
-			return false
-		}
-		first = first && b.Only == nil
-	}
-	return true
-}
-
-// respell returns other values of the type that are equal to one.
-func (s Set) respell(value string, w wish) []string {
-	var others []string
-	switch s.traits().equality {
-	case ignoringCase:
-		others = []string{strings.ToUpper(value), strings.ToLower(value)}
-	case ignoringPadding:
-		others = []string{value + " "}
-		for _, n := range w.lengths {
-			others = append(others, value+strings.Repeat(" ", n))
-		}
-	case byNumber:
-		point := "."
-		if strings.Contains(value, ".") {
-			point = ""
-		}
-		others = []string{value + point + "0"}
-		for _, n := range w.lengths {
-			others = append(others, value+point+strings.Repeat("0", min(n, mostDecimals/2)))
-		}
-		if value == "0" {
-			others = append(others, "-0")
-		}
-	case byText, byCollation, byContent:
-	}
-	return s.adopt(others)
-}
-
-// adopt returns what the type makes of those literals that it surely accepts.
-func (s Set) adopt(literals []string) []string {
-	var values []string
-	for _, literal := range literals {
-		if r := s.parse(literal); r.known && (r.outcome == Kept || r.outcome == Changed) {
-			values = append(values, r.stored)
-		}
-	}
-	return values
-}
-
-func unique(texts []string) []string {
-	seen := make(map[string]bool, len(texts))
-	return slices.DeleteFunc(texts, func(text string) bool {
-		repeated := seen[text]
-		seen[text] = true
-		return repeated
-	})
-}

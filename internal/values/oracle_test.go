@@ -55,7 +55,7 @@ func (p pair) String() string { return p.from + " into " + p.to }
 func TestEveryPairAgreesWithPostgreSQL(t *testing.T) {
 	types := slices.Concat(commonTypes, rareTypes)
 	pubDB, subDB := pgtest.Publisher(t).NewDB(t), pgtest.Subscriber(t).NewDB(t)
-	if pubDB.Value(t, "SHOW server_version_num") >= "15" {
+	if min(pubDB.Value(t, "SHOW server_version_num"), subDB.Value(t, "SHOW server_version_num")) >= "15" {
 		types = append(types, "numeric(2,-3)", "numeric(2,4)")
 	}
 	o := oracle{newSide(t, pubDB, "UTC", types), newSide(t, subDB, "UTC", types)}
@@ -130,6 +130,9 @@ func (o oracle) check(t *testing.T, senders []string, to string, wire Wire, boun
 			witnesses = witnesses[:min(len(witnesses), 2)]
 		case from == "text" && !narrowed:
 			witnesses = append(witnesses, oddTexts...)
+		}
+		if len(witnesses) == 0 && slices.Contains(bounds.Only, "1") && from != "state" {
+			t.Errorf("%s: no witness within %+v", p, bounds)
 		}
 		p.texts = unique(append(p.texts, witnesses...))
 		o.pub.load(t, from, p.texts)

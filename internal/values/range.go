@@ -75,7 +75,7 @@ func (m *bounded) sortsAlike(sent Set) bool {
 		return false
 	case sent.traits().class == stringClass:
 		return sent.ref.Collation == m.subtype.ref.Collation && sent.traits().equality == m.subtype.traits().equality &&
-			(!sent.ref.Collation.IsZero() || sent.server.Collation == m.subtype.server.Collation || sameBaseType(sent, m.subtype))
+			(!sent.ref.Collation.IsZero() || sent.server.Collation == m.subtype.server.Collation)
 	}
 	return true
 }

@@ -155,6 +155,10 @@ func outOfRange(form string, data []byte) reading {
 		if form == "timetz" && max(int32At(data, 8), -int32At(data, 8)) >= 16*3600 {
 			return refuses(BinaryFormat, "time zone displacement out of range")
 		}
+	case "interval":
+		if hours := int64At(data) / microsPerHour; max(hours, -hours) > math.MaxInt32 {
+			return unsure // older versions store these, and cannot write them
+		}
 	case "line", "circle":
 		return unsure // these check their floats
 	}

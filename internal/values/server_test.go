@@ -40,11 +40,11 @@ type answer struct {
 
 func newSide(t *testing.T, db *pgtest.DB, zone string, types []string) *side {
 	t.Helper()
-	script := typesSQL + fmt.Sprintf("ALTER DATABASE %s SET timezone = '%s';", db.Name, zone)
+	script := []string{typesSQL, fmt.Sprintf("ALTER DATABASE %s SET timezone = '%s';", db.Name, zone)}
 	for i, typ := range types {
-		script += fmt.Sprintf("CALL wrap(%d, %s);", i, ident.Literal(typ))
+		script = append(script, fmt.Sprintf("CALL wrap(%d, %s);", i, ident.Literal(typ)))
 	}
-	db.Exec(t, script)
+	db.Exec(t, strings.Join(script, "\n"))
 	s := &side{conn: db.Connect(t, "postgres"), types: types, read: map[typed]answer{}}
 	var err error
 	if s.snap, err = catalog.Read(t.Context(), s.conn); err != nil {

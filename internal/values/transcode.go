@@ -184,14 +184,28 @@ func (s Set) decode(data []byte) (string, bool) {
 	case *composite:
 		return decodeRecord(m, data)
 	}
-	switch {
-	case t.form == textForm:
+	switch t.form {
+	case textForm:
 		return string(data), true
-	case t.form == "jsonb":
+	case "jsonb":
 		return strings.CutPrefix(string(data), "\x01")
+	case "numeric":
+		if !modestNumeric(data) {
+			return "", false
+		}
 	}
 	text, ok := s.transcode(data, pgtype.BinaryFormatCode, pgtype.TextFormatCode)
 	return string(text), ok
+}
+
+// modestNumeric reports whether a numeric's header promises few enough digits to expand cheaply.
+func modestNumeric(data []byte) bool {
+	const header, group = 8, 4
+	if len(data) < header || len(data) > mostExponent {
+		return false
+	}
+	weight, scale := int(int16(binary.BigEndian.Uint16(data[2:]))), int(binary.BigEndian.Uint16(data[6:]))
+	return max(weight, -weight)*group <= mostExponent && scale <= mostExponent
 }
 
 // cutDatum reads a part of a container, which its length precedes.

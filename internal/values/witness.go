@@ -3,7 +3,8 @@ package values
 import "slices"
 
 // Values lists the set, where it is a short list: an enum, a boolean, a few
-// integers, or what [Bounds.Only] leaves.
+// integers, or what [Bounds.Only] leaves. Where the type calls several texts
+// equal, as numeric does 1 and 1.0, the list has only a few of them for each value.
 func (s Set) Values() ([]string, bool) { return s.members(wish{}) }
 
 // Witnesses returns members of the set, plain ones first, then its boundaries.
