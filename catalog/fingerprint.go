@@ -67,8 +67,15 @@ func (r *reader) expr(tree []byte, table *Table, kind exprKind, row OID) *Expr {
 }
 
 func (w *treeWalk) next() []byte {
-	token, rest, _ := bytes.Cut(w.rest, []byte{' '})
-	w.rest = rest
+	// Tokens are too short for a call of bytes.IndexByte to pay.
+	token := w.rest
+	for i, c := range token {
+		if c == ' ' {
+			w.rest = token[i+1:]
+			return token[:i]
+		}
+	}
+	w.rest = nil
 	return token
 }
 

@@ -100,10 +100,25 @@ func (r *reader) defaults() error {
 	var oid, table uint32
 	var number int16
 	var tree pgtype.DriverBytes
+	// A few defaults, such as now(), recur in most tables.
+	const maxKnown = 1000
+	known := map[string]*Expr{}
+	describe := func(t *Table) *Expr {
+		if same := known[string(tree)]; same != nil {
+			e := *same
+			e.source.row = OID(oid)
+			return &e
+		}
+		e := r.expr(tree, t, defaultExpr, OID(oid))
+		if readsNoColumn := e.source.table == 0; readsNoColumn && len(known) < maxKnown {
+			known[string(tree)] = e
+		}
+		return e
+	}
 	return r.each("defaults", []any{&oid, &table, &number, &tree}, func() {
 		if t := r.tables[OID(table)]; t != nil {
 			if c := t.numbered(number); c != nil {
-				c.Default = r.expr(tree, t, defaultExpr, OID(oid))
+				c.Default = describe(t)
 			}
 		}
 	})
