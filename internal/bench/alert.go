@@ -71,7 +71,7 @@ func timeAlerts(ctx context.Context, runs int, p *pair, slack *slackmock.Server)
 		return nil, fmt.Errorf("wait for the daemon's stream: %w", err)
 	}
 	var delays series
-	undo := ""
+	var undo strings.Builder
 	for run := range 1 + runs {
 		if run > 0 {
 			select {
@@ -85,9 +85,9 @@ func timeAlerts(ctx context.Context, runs int, p *pair, slack *slackmock.Server)
 			return nil, err
 		}
 		delays.add(delay)
-		undo += fmt.Sprintf("ALTER TABLE %s DROP COLUMN %s;", table, column)
+		fmt.Fprintf(&undo, "ALTER TABLE %s DROP COLUMN %s;", table, column)
 	}
-	return delays, psql(ctx, p.pub, undo)
+	return delays, psql(ctx, p.pub, undo.String())
 }
 
 func timeAlert(ctx context.Context, p *pair, slack *slackmock.Server, table, column string) (time.Duration, error) {

@@ -130,7 +130,7 @@ func TestKeptServersObeyThePrintedCommands(t *testing.T) {
 	if err := json.Unmarshal([]byte(stdout), &summary); err != nil || len(summary.Outcomes) == 0 {
 		t.Fatalf("%v in:\n%s", err, stdout)
 	}
-	script := "set -e\n"
+	script := []string{"set -e"}
 	for _, command := range summary.Next {
 		if !strings.Contains(stderr, command+"\n") {
 			t.Errorf("the narration lacks %s", command)
@@ -143,9 +143,9 @@ func TestKeptServersObeyThePrintedCommands(t *testing.T) {
 			command = "mkfifo log; " + command + ` 2>log & while read -r line; do
 				case $line in *msg=alert*) echo alerted; kill $! ;; esac; done <log; wait $!`
 		}
-		script += command + "\n"
+		script = append(script, command)
 	}
-	shell := d.command(t, "sh", "-c", script)
+	shell := d.command(t, "sh", "-c", strings.Join(script, "\n"))
 	shell.Dir = t.TempDir()
 	out, err := shell.CombinedOutput()
 	if err != nil {
