@@ -101,6 +101,7 @@ func (e *exam) room() {
 		e.note(Room, OK, "%d slots and %d walsenders are free.", slots, senders)
 		return
 	}
+	fix = append(fix, restart)
 	e.noStream(Room, "too few slots (%d) or walsenders (%d) are free: it takes %d of each, and leaves %d for subscriptions.",
-		slots, max(senders, 0), streamTakes, streamLeaves).Fix = append(fix, restart)
+		slots, max(senders, 0), streamTakes, streamLeaves).Fix = fix
 }

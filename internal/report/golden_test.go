@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -44,11 +45,12 @@ func golden(t *testing.T, name, got string) {
 
 func TestGolden(t *testing.T) {
 	for name, doc := range samples("nickname") {
-		got := fmt.Sprintf("exit %d\n", doc.page().code)
+		var got strings.Builder
+		fmt.Fprintf(&got, "exit %d\n", doc.page().code)
 		for _, format := range formats {
-			got += fmt.Sprintf("-- %s --\n%s", format, mustRender(t, doc, format, false, screen{}))
+			fmt.Fprintf(&got, "-- %s --\n%s", format, mustRender(t, doc, format, false, screen{}))
 		}
-		golden(t, name, got)
+		golden(t, name, got.String())
 	}
 	golden(t, "all", mustRender(t, samples("nickname")["check"], Text, true, screen{}))
 	golden(t, "narrow", mustRender(t, samples("nickname")["check"], Text, false, screen{width: 50}))

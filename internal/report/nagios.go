@@ -19,10 +19,11 @@ func renderNagios(p page, all bool) string {
 	if len(headline) > statusLimit {
 		headline = strings.ToValidUTF8(headline[:statusLimit], "") + "…"
 	}
-	status := fmt.Sprintf("SCHEMALAG %s - %s%s", p.code, headline, when(len(p.metrics) > 0, " |"))
+	var figures []string
 	for _, m := range p.metrics {
-		status += fmt.Sprintf(" %s=%d;;;0", m.name, m.value)
+		figures = append(figures, fmt.Sprintf("%s=%d;;;0", m.name, m.value))
 	}
+	status := join(" | ", fmt.Sprintf("SCHEMALAG %s - %s", p.code, headline), strings.Join(figures, " "))
 	const cut = "The rest is too long for Nagios; --format text shows it.\n"
 	if rest = strings.TrimLeft(rest, "\n"); len(status)+len(rest) >= nagiosLimit {
 		// Nagios would cut in the middle of a statement or a plan.

@@ -85,7 +85,7 @@ func TestFolding(t *testing.T) {
 
 	// Findings of one cause fold too, and their plan stays whole.
 	var columns []diff.Finding
-	for _, column := range strings.Split("abcdefgh", "") {
+	for column := range strings.SplitSeq("abcdefgh", "") {
 		columns = append(columns, missingColumn(column))
 	}
 	folded = mustRender(t, Report{Links: []Link{link("s", columns...)}}, Text, false, screen{})

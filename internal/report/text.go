@@ -113,15 +113,15 @@ func (t *text) table(header []string, rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		lead := t.indent
+		var cells []string
 		for i, width := range widths {
 			cell := plain(row[i])
 			if header[i] == "Status" || header[i] == "Impact" {
 				cell = t.tag(cell)
 			}
-			lead += pad(cell, width) + "  "
+			cells = append(cells, pad(cell, width))
 		}
-		t.wrap(lead, plain(row[len(widths)]))
+		t.wrap(t.indent+strings.Join(cells, "  ")+"  ", plain(row[len(widths)]))
 	}
 }
 
