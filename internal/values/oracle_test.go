@@ -219,6 +219,9 @@ func (o oracle) checkResult(t *testing.T, p pair, text string, r Result, got ans
 // sameValue reports whether the publisher finds its value again in what was stored.
 func (o oracle) sameValue(t *testing.T, p pair, text, stored string) bool {
 	t.Helper()
+	if len(stored) == 1 && !isASCII(stored) { // a "char" as version 14 writes it
+		return text == fmt.Sprintf(`\%o`, stored[0])
+	}
 	if stored == text || o.pub.input(t, p.from, stored).stored == text {
 		return true
 	}

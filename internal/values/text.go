@@ -184,6 +184,8 @@ func (m *char) input(value string, from source) reading {
 	if len(value) == len(`\377`) && value[0] == '\\' && only(value[1:], "01234567") {
 		b, err := strconv.ParseUint(value[1:], 8, 8)
 		switch {
+		case from.binary && from.traits().form == m.form:
+			return accepted
 		case !m.escapes && from.traits().form == m.form:
 			return alters(Version, `\`)
 		case m.escapes && err == nil && b >= utf8.RuneSelf:
