@@ -2,6 +2,8 @@ package replication
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"time"
@@ -62,12 +64,33 @@ func connect(ctx context.Context, base *pgconn.Config, application string, repli
 }
 
 // query runs statements in one round trip, and returns the rows of the last.
-func (c *conn) query(ctx context.Context, sql string) ([][][]byte, error) {
+func query(ctx context.Context, c *pgconn.PgConn, sql string) ([][][]byte, error) {
 	results, err := c.Exec(ctx, sql).ReadAll()
 	if err != nil || len(results) == 0 {
 		return nil, err
 	}
 	return results[len(results)-1].Rows, nil
+}
+
+// queryValue is [query] for statements whose last gives one value.
+func queryValue(ctx context.Context, c *pgconn.PgConn, sql string) ([]byte, error) {
+	rows, err := query(ctx, c, sql)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) != 1 || len(rows[0]) != 1 {
+		return nil, errors.New("the answer is not one value")
+	}
+	return rows[0][0], nil
+}
+
+// queryJSON is [queryValue] for a value in JSON.
+func queryJSON[T any](ctx context.Context, c *pgconn.PgConn, sql string) (result T, err error) {
+	value, err := queryValue(ctx, c, sql)
+	if err == nil {
+		err = json.Unmarshal(value, &result)
+	}
+	return result, err
 }
 
 // close returns when the server's process has exited, which has dropped its

@@ -3,13 +3,14 @@ package replication
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -17,9 +18,6 @@ import (
 
 //go:embed sql/state.sql
 var stateSQL string
-
-// ownShare is how many slots and walsenders a session has while it rotates.
-const ownShare = 2
 
 // shortLooks is for how many looks in a row the room may be short by one,
 // which is what another watcher's rotation looks like.
@@ -38,21 +36,48 @@ type state struct {
 	Publications []string `json:"publications"`
 	// Writers holds the XIDs of open transactions, in any database.
 	Writers []uint32 `json:"writers"`
+	// Waiting holds the PIDs of our walsenders that have decoded all there is.
+	Waiting []uint32 `json:"waiting"`
 
 	// lingering is set if one of them was open at the previous look too.
 	lingering bool
 }
 
+// terms are the conditions under which a stream may run.
+type terms struct {
+	limits Limits
+	// share is how many slots and walsenders it takes at most.
+	share int
+	// interval is the time between two looks.
+	interval time.Duration
+	// check, if set, returns any further reason to stop.
+	check func(*state) error
+}
+
 // shortBy returns how many slots or walsenders are lacking; 0 or less is enough.
-func (s *state) shortBy(limits Limits) int {
-	return limits.Reserve + ownShare - min(s.Slots, s.Walsenders)
+func (t terms) shortBy(s *state) int { return t.limits.Reserve + t.share - min(s.Slots, s.Walsenders) }
+
+// watcherTerms allows for the second slot and walsender that a session has while it rotates.
+func watcherTerms(config Config) terms {
+	limits := config.Limits
+	return terms{limits: limits, share: 2, interval: limits.tick(), check: func(s *state) error {
+		if retained := distance(s.Restart, s.WALEnd); s.Restart != 0 && retained > limits.MaxRetainedWAL {
+			return fmt.Errorf("%w: its slot held back %s of WAL, over the limit of %s, as it was too slow or a transaction stayed open",
+				ErrFellBehind, size(retained), size(limits.MaxRetainedWAL))
+		}
+		missing := slices.DeleteFunc(slices.Clone(config.Publications), func(name string) bool { return slices.Contains(s.Publications, name) })
+		if skipsMissing := s.Version >= 18_00_00; len(missing) == len(config.Publications) || len(missing) > 0 && !skipsMissing {
+			return fmt.Errorf("%w: %s", ErrNoPublication, ident.Printable(ident.List(missing)))
+		}
+		return nil
+	}}
 }
 
 // guard watches the publisher from an ordinary connection, and says when the
 // stream must stop. It depends on nothing that the stream does.
 type guard struct {
 	conn   *conn
-	config Config
+	terms  terms
 	sql    string
 	latest atomic.Pointer[state]
 }
@@ -60,17 +85,35 @@ type guard struct {
 var guardReasons = reasons{codeLockNotAvailable: ErrBusy}
 
 // openGuard connects, and fails unless a stream may begin.
-func openGuard(ctx context.Context, config Config, session string) (*guard, error) {
-	c, err := connect(ctx, config.Conn, session, false, config.Limits.Timeout)
+func openGuard(ctx context.Context, base *pgconn.Config, t terms, session string) (*guard, error) {
+	c, err := connect(ctx, base, session, false, t.limits.Timeout)
 	if err != nil {
 		return nil, reasons{codeInvalidAuthorization: ErrNotAllowed}.explain("connect to the publisher", err)
 	}
-	g := &guard{conn: c, config: config, sql: fmt.Sprintf(stateSQL, ident.Literal(session), config.Limits.LockTimeout.Milliseconds())}
+	g := &guard{conn: c, terms: t, sql: fmt.Sprintf(stateSQL, ident.Literal(session), t.limits.LockTimeout.Milliseconds())}
 	if err := g.check(ctx, 0); err != nil {
 		c.close()
 		return nil, err
 	}
 	return g, nil
+}
+
+// run calls work, whose context ends if it must stop, and then hangs up. It
+// returns the first reason to stop, or nil if work ended without one.
+func (g *guard) run(ctx context.Context, work func(context.Context) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	var guarding sync.WaitGroup
+	guarding.Go(func() {
+		stop(g.watch(ctx))
+		g.conn.close()
+	})
+	err := work(ctx)
+	stop(err)
+	guarding.Wait()
+	if err == nil {
+		return nil
+	}
+	return context.Cause(ctx)
 }
 
 // watch returns the reason to stop, once there is one.
@@ -86,7 +129,7 @@ func (g *guard) watch(ctx context.Context) error {
 		if err := g.check(ctx, tolerance); err != nil {
 			return err
 		}
-		if short++; g.latest.Load().shortBy(g.config.Limits) <= 0 {
+		if short++; g.terms.shortBy(g.latest.Load()) <= 0 {
 			short = 0
 		}
 	}
@@ -95,7 +138,7 @@ func (g *guard) watch(ctx context.Context) error {
 // pause waits a tick, listening. A fast shutdown ends ordinary connections
 // first, so this learns of it before a walsender with a backlog could delay it.
 func (g *guard) pause(ctx context.Context) error {
-	tick, cancel := context.WithTimeout(ctx, g.config.Limits.tick())
+	tick, cancel := context.WithTimeout(ctx, g.terms.interval)
 	defer cancel()
 	if err := g.conn.WaitForNotification(tick); err != nil && (tick.Err() == nil || g.conn.IsClosed()) {
 		return fmt.Errorf("the connection to the publisher ended: %w", err)
@@ -114,38 +157,26 @@ func (g *guard) check(ctx context.Context, tolerance int) error {
 	}
 	g.latest.Store(s)
 
-	limits := g.config.Limits
+	limits := g.terms.limits
 	if s.WALLevel != "logical" {
 		return fmt.Errorf("%w: wal_level is %s, not logical", ErrNotAllowed, s.WALLevel)
 	}
-	if s.shortBy(limits) > tolerance {
+	if g.terms.shortBy(s) > tolerance {
 		return fmt.Errorf("%w: it has %d slots and %d walsenders to spare, and the stream needs %d of each to leave %d free; raise max_replication_slots or max_wal_senders",
-			ErrNoRoom, s.Slots, max(s.Walsenders, 0), limits.Reserve+ownShare, limits.Reserve)
+			ErrNoRoom, s.Slots, max(s.Walsenders, 0), limits.Reserve+g.terms.share, limits.Reserve)
 	}
-	if retained := distance(s.Restart, s.WALEnd); s.Restart != 0 && retained > limits.MaxRetainedWAL {
-		return fmt.Errorf("%w: its slot held back %s of WAL, over the limit of %s, as it was too slow or a transaction stayed open",
-			ErrFellBehind, size(retained), size(limits.MaxRetainedWAL))
-	}
-	missing := slices.DeleteFunc(slices.Clone(g.config.Publications), func(name string) bool { return slices.Contains(s.Publications, name) })
-	if skipsMissing := s.Version >= 18_00_00; len(missing) == len(g.config.Publications) || len(missing) > 0 && !skipsMissing {
-		return fmt.Errorf("%w: %s", ErrNoPublication, ident.Printable(ident.List(missing)))
+	if g.terms.check != nil {
+		return g.terms.check(s)
 	}
 	return nil
 }
 
 func (g *guard) look(ctx context.Context) (*state, error) {
-	limits := g.config.Limits
+	limits := g.terms.limits
 	ctx, cancel := context.WithTimeout(ctx, limits.Timeout+limits.LockTimeout)
 	defer cancel()
-	rows, err := g.conn.query(ctx, g.sql)
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) != 1 || len(rows[0]) != 1 {
-		return nil, errors.New("the answer is not one value")
-	}
-	s := new(state)
-	return s, json.Unmarshal(rows[0][0], s)
+	s, err := queryJSON[state](ctx, g.conn.PgConn, g.sql)
+	return &s, err
 }
 
 // distance returns the bytes of WAL between two positions, or 0 if to is not the later.

@@ -2,7 +2,6 @@ package replication
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -13,10 +12,11 @@ var errOutOfOrder = errors.New("a message came outside its transaction")
 
 // table is one version of a table, as a Relation message described it.
 type table struct {
-	*pgoutput.Relation
+	*catalog.Shape
 	serial uint64 // orders the descriptions
-	// hasNews caches [reporter.hasNews] under the list judgedBy.
+	// hasNews caches [reporter.hasNews], and inspect the table's inspector, under the list judgedBy.
 	hasNews  bool
+	inspect  Inspector
 	judgedBy *index
 }
 
@@ -28,6 +28,8 @@ type judge struct {
 	decoder  pgoutput.Decoder
 	tables   map[catalog.OID]*table
 	serial   uint64
+	rows     rows
+	emptied  []catalog.Name // reused for each TRUNCATE
 
 	current  *transaction // nil between transactions and between streamed blocks
 	whole    transaction  // reused for each one that is sent after its commit
@@ -46,13 +48,9 @@ func (j *judge) handle(data []byte) (catalog.LSN, error) {
 	}
 	switch m := message.(type) {
 	case *pgoutput.Change:
-		return 0, j.change(m.Header, m.Relation)
+		return 0, j.change(m)
 	case *pgoutput.Truncate:
-		for oid := range m.Relations() {
-			if err := j.change(m.Header, oid); err != nil {
-				return 0, err
-			}
-		}
+		return 0, j.truncate(m)
 	case *pgoutput.Relation:
 		return 0, j.describe(m)
 	case *pgoutput.Begin:
@@ -91,10 +89,10 @@ func (j *judge) describe(relation *pgoutput.Relation) error {
 	if j.current == nil {
 		return errOutOfOrder
 	}
-	t := j.lookUp(relation.OID)
+	t, shape := j.lookUp(relation.OID), shapeOf(relation)
 	// The same description comes again after ANALYZE, or for each partition.
-	if t == nil || t.Name != relation.Name || !slices.Equal(t.Columns, relation.Columns) {
-		t = &table{Relation: relation}
+	if t == nil || t.Table != shape.Table || t.Identity != shape.Identity || !slices.Equal(t.Columns, shape.Columns) {
+		t = &table{Shape: shape}
 	}
 	j.serial++
 	t.serial = j.serial
@@ -106,28 +104,59 @@ func (j *judge) describe(relation *pgoutput.Relation) error {
 	return nil
 }
 
-func (j *judge) change(header pgoutput.Header, oid catalog.OID) error {
+// touch returns the table of a change, which becomes a suspect if the list lacks some of it.
+func (j *judge) touch(header pgoutput.Header, oid catalog.OID) (*table, error) {
 	if j.current == nil {
-		return errOutOfOrder
+		return nil, errOutOfOrder
 	}
 	t := j.lookUp(oid)
 	if t == nil {
-		return fmt.Errorf("a change came for table %d, which was not described", oid)
+		return nil, errNotDescribed(oid)
 	}
 	if list := j.reporter.list.Load(); t.judgedBy != list {
-		t.judgedBy, t.hasNews = list, j.reporter.hasNews(t.Relation)
+		t.judgedBy, t.hasNews, t.inspect = list, j.reporter.hasNews(t.Shape), list.inspector(t.Shape)
 	}
 	if t.hasNews {
-		j.current.add(suspect{table: t, operation: operations[header.Kind], xid: header.XID})
+		j.current.add(suspect{subject{table: t}, operations[header.Kind], header.XID})
+	}
+	return t, nil
+}
+
+func (j *judge) change(m *pgoutput.Change) error {
+	t, err := j.touch(m.Header, m.Relation)
+	if err != nil || t.inspect == nil {
+		return err
+	}
+	change, err := j.rows.change(t.Shape, m)
+	if err == nil {
+		j.inspect(t, change, m.XID)
+	}
+	return err
+}
+
+func (j *judge) truncate(m *pgoutput.Truncate) error {
+	j.emptied = j.emptied[:0]
+	for oid := range m.Relations() {
+		t, err := j.touch(m.Header, oid)
+		if err != nil {
+			return err
+		}
+		j.emptied = append(j.emptied, t.Table)
+	}
+	for oid := range m.Relations() {
+		if t := j.lookUp(oid); t.inspect != nil {
+			j.inspect(t, catalog.Change{Shape: t.Shape, Operation: catalog.Truncate, With: j.emptied}, m.XID)
+		}
 	}
 	return nil
 }
 
-var operations = [...]Operation{
-	pgoutput.KindInsert:   Insert,
-	pgoutput.KindUpdate:   Update,
-	pgoutput.KindDelete:   Delete,
-	pgoutput.KindTruncate: Truncate,
+func (j *judge) inspect(t *table, change catalog.Change, xid uint32) {
+	for _, key := range t.inspect(change) {
+		if key != "" && j.reporter.wants(key) {
+			j.current.add(suspect{subject{t, key}, change.Operation, xid})
+		}
+	}
 }
 
 func (j *judge) commit(m *pgoutput.Commit) error {
@@ -147,10 +176,12 @@ func (j *judge) commit(m *pgoutput.Commit) error {
 	}
 	for _, s := range t.suspects {
 		commit := Commit{XID: t.xid, LSN: m.LSN, EndLSN: m.EndLSN, Time: m.Time.Time()}
-		if err := j.reporter.report(s.table.Relation, s.operation, commit); err != nil {
+		if err := j.reporter.report(s.table.Shape, s.key, s.operation, commit); err != nil {
 			return err
 		}
-		s.table.hasNews = false // until the list changes
+		if s.key == "" {
+			s.table.hasNews = false // until the list changes
+		}
 	}
 	return nil
 }

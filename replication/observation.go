@@ -7,42 +7,27 @@ import (
 )
 
 // Observation says that a committed change carried a table or columns that are
-// not on the watch list. It holds no row values.
+// not on the watch list or, if Key is set, that it tripped an [Inspector]. It
+// holds no row values.
 type Observation struct {
 	// Table is the name under which the change was sent: the root's, under
 	// publish_via_partition_root.
 	Table catalog.Name
+	// Shape is the table as it was sent.
+	Shape *catalog.Shape
+	// Key is what an inspector returned. TableMissing and Columns are then unset.
+	Key string
 	// TableMissing is set where the table itself is not on the list.
 	TableMissing bool
 	// Columns holds the columns that are not on the list and were not reported
 	// before; with TableMissing, all that were sent.
-	Columns   []Column
-	Operation Operation
+	Columns   []catalog.ShapeColumn
+	Operation catalog.Operation
 	Commit    Commit
 }
 
 // Column is a column as the publisher sends it.
-type Column struct {
-	Name string
-	// Type is the OID of the column's type on the publisher.
-	Type   catalog.OID
-	Typmod int32
-	// Key is set for the columns of the replica identity: all of them, under
-	// REPLICA IDENTITY FULL.
-	Key bool
-}
-
-// Operation is a kind of change. The apply worker stops at a missing table or
-// column on every one of them.
-type Operation string
-
-// The operations that a publication sends.
-const (
-	Insert   Operation = "insert"
-	Update   Operation = "update"
-	Delete   Operation = "delete"
-	Truncate Operation = "truncate"
-)
+type Column = catalog.ShapeColumn
 
 // Commit identifies a transaction that committed on the publisher.
 type Commit struct {
@@ -53,4 +38,9 @@ type Commit struct {
 	EndLSN catalog.LSN
 	// Time is by the publisher's clock.
 	Time time.Time
+	// Prepared is set only in the backlog of a two_phase subscription, which gets
+	// a transaction at PREPARE TRANSACTION. The fields above are then about that
+	// record, as SKIP wants, and GID is the name that it was prepared under.
+	Prepared bool
+	GID      string
 }

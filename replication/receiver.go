@@ -14,16 +14,23 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 )
 
+// errArrived is how a stream with a planned end comes to it.
+var errArrived = errors.New("the stream is at its end")
+
 // receiver reads a started stream, and keeps it alive. The path of a message
 // allocates nothing and does not read the clock.
 type receiver struct {
-	conn   *pgconn.PgConn
-	limits Limits
+	conn *pgconn.PgConn
+	// timeout is how long the publisher may be silent, and interval how long a tick is.
+	timeout, interval time.Duration
 	// handle takes a pgoutput message, and returns where the commit ends if it is one.
 	handle func(data []byte) (catalog.LSN, error)
 	// position is the LSN up to which every commit has been handled.
 	position catalog.LSN
+	// until, if set, is the position at which receive returns errArrived.
+	until catalog.LSN
 
+	finishing bool // the publisher was asked to end the stream
 	heard     bool // since the last tick
 	lastHeard time.Time
 }
@@ -31,7 +38,7 @@ type receiver struct {
 // receive handles messages for one tick, then reports the position.
 func (r *receiver) receive(ctx context.Context) error {
 	// The deadline fails the next read from the socket even while data flows.
-	if err := r.conn.Conn().SetReadDeadline(time.Now().Add(r.limits.tick())); err != nil {
+	if err := r.conn.Conn().SetReadDeadline(time.Now().Add(r.interval)); err != nil {
 		return fmt.Errorf("read the stream: %w", err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = r.conn.Conn().SetReadDeadline(time.Now()) })
@@ -50,10 +57,17 @@ func (r *receiver) receive(ctx context.Context) error {
 			if err := r.unwrap(m.Data); err != nil {
 				return fmt.Errorf("read the stream after %s: %w", r.position, err)
 			}
+			if r.until != 0 && r.position >= r.until {
+				return errArrived
+			}
 		case *pgproto3.ErrorResponse:
 			return streamReasons.explain("read the stream", pgconn.ErrorResponseToPgError(m))
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
-			return errors.New("the publisher ended the stream, as it does when it shuts down")
+			if !r.finishing {
+				return errors.New("the publisher ended the stream, as it does when it shuts down")
+			}
+		case *pgproto3.ReadyForQuery:
+			return errArrived
 		}
 	}
 }
@@ -97,8 +111,8 @@ func (r *receiver) tick(ctx context.Context) error {
 	}
 	if r.heard || r.lastHeard.IsZero() {
 		r.heard, r.lastHeard = false, time.Now()
-	} else if time.Since(r.lastHeard) > r.limits.Timeout {
-		return fmt.Errorf("the publisher has not answered for %s", r.limits.Timeout)
+	} else if time.Since(r.lastHeard) > r.timeout {
+		return fmt.Errorf("the publisher has not answered for %s", r.timeout)
 	}
 	return r.sendStatus(true)
 }
@@ -109,6 +123,9 @@ func (r *receiver) tick(ctx context.Context) error {
 // reload. pglogrepl's function for this message would fill one in. The write
 // position is what lets a walsender finish when the server shuts down.
 func (r *receiver) sendStatus(wantReply bool) error {
+	if r.finishing {
+		return nil
+	}
 	var status [34]byte // type; write, flush and apply positions; clock; reply flag
 	status[0] = pglogrepl.StandbyStatusUpdateByteID
 	binary.BigEndian.PutUint64(status[1:], uint64(r.position))
@@ -117,13 +134,26 @@ func (r *receiver) sendStatus(wantReply bool) error {
 	if wantReply {
 		status[33] = 1
 	}
-	r.conn.Frontend().Send(&pgproto3.CopyData{Data: status[:]})
-	err := r.conn.Conn().SetWriteDeadline(time.Now().Add(r.limits.Timeout))
+	return r.send(&pgproto3.CopyData{Data: status[:]})
+}
+
+// finish asks the publisher to end the stream after what it has decoded so far.
+func (r *receiver) finish() error {
+	if r.finishing {
+		return nil
+	}
+	r.finishing = true
+	return r.send(&pgproto3.CopyDone{})
+}
+
+func (r *receiver) send(message pgproto3.FrontendMessage) error {
+	r.conn.Frontend().Send(message)
+	err := r.conn.Conn().SetWriteDeadline(time.Now().Add(r.timeout))
 	if err == nil {
 		err = r.conn.Frontend().Flush()
 	}
 	if err != nil {
-		return fmt.Errorf("report the position: %w", err)
+		return fmt.Errorf("answer the publisher: %w", err)
 	}
 	return nil
 }

@@ -9,17 +9,17 @@ import (
 	"sync/atomic"
 
 	"github.com/schemalag/schemalag/catalog"
-	"github.com/schemalag/schemalag/internal/pgoutput"
 )
 
 // maxObjects bounds the objects reported under one watch list, the suspects
 // of one transaction, and the observations that wait for the callback.
 const maxObjects = 50_000
 
-// object is a column, or a whole table if column is empty.
+// object is a column, a whole table if column is empty, or else an inspector's key.
 type object struct {
 	table  catalog.Name
 	column string
+	key    string
 }
 
 // reporter judges committed changes by the current watch list, and queues what
@@ -45,49 +45,66 @@ func (r *reporter) setList(list *index) {
 	r.reported = map[object]bool{}
 }
 
-// hasNews reports whether a committed change to relation would be reported now.
-func (r *reporter) hasNews(relation *pgoutput.Relation) bool {
+// hasNews reports whether a committed change to shape would be reported now.
+func (r *reporter) hasNews(shape *catalog.Shape) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.news(relation) != nil
+	return r.news(shape, "") != nil
 }
 
-// news returns the part of an observation that follows from relation, or nil. The caller holds mu.
-func (r *reporter) news(relation *pgoutput.Relation) *Observation {
-	if len(r.reported) >= r.limit || r.reported[object{table: relation.Name}] {
+// wants reports whether key would be reported now.
+func (r *reporter) wants(key string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.reported) < r.limit && !r.reported[object{key: key}]
+}
+
+// news returns the part of an observation that follows from key, or with none,
+// from shape. It returns nil if that is not new. The caller holds mu.
+func (r *reporter) news(shape *catalog.Shape, key string) *Observation {
+	if key != "" {
+		if len(r.reported) >= r.limit || r.reported[object{key: key}] || r.list.Load().tables[shape.Table].ignored {
+			return nil
+		}
+		return &Observation{Table: shape.Table, Key: key}
+	}
+	if len(r.reported) >= r.limit || r.reported[object{table: shape.Table}] {
 		return nil
 	}
-	tableMissing, columns := r.list.Load().lacks(relation)
-	columns = slices.DeleteFunc(columns, func(c Column) bool { return r.reported[object{relation.Name, c.Name}] })
+	tableMissing, columns := r.list.Load().lacks(shape)
+	columns = slices.DeleteFunc(columns, func(c catalog.ShapeColumn) bool { return r.reported[object{table: shape.Table, column: c.Name}] })
 	if !tableMissing && len(columns) == 0 {
 		return nil
 	}
-	return &Observation{Table: relation.Name, TableMissing: tableMissing, Columns: columns}
+	return &Observation{Table: shape.Table, TableMissing: tableMissing, Columns: columns}
 }
 
 // report queues an observation if the change has news. It never waits for the callback.
-func (r *reporter) report(relation *pgoutput.Relation, operation Operation, commit Commit) error {
+func (r *reporter) report(shape *catalog.Shape, key string, operation catalog.Operation, commit Commit) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	observation := r.news(relation)
+	observation := r.news(shape, key)
 	if observation == nil {
 		return nil
 	}
 	if len(r.queue) == cap(r.queue) { // only holders of mu send
 		return fmt.Errorf("%w: %d observations wait to be handled", ErrFellBehind, cap(r.queue))
 	}
-	if observation.TableMissing {
-		r.reported[object{table: relation.Name}] = true
-	} else {
+	switch {
+	case key != "":
+		r.reported[object{key: key}] = true
+	case observation.TableMissing:
+		r.reported[object{table: shape.Table}] = true
+	default:
 		for _, column := range observation.Columns {
-			r.reported[object{relation.Name, column.Name}] = true
+			r.reported[object{table: shape.Table, column: column.Name}] = true
 		}
 	}
 	if len(r.reported) >= r.limit {
-		r.log.Warn("the stream carries too many tables and columns that the subscriber lacks; no more are reported until the watch list changes",
+		r.log.Warn("the stream carries too much that the subscriber cannot store; no more are reported until the watch list changes",
 			"limit", r.limit)
 	}
-	observation.Operation, observation.Commit = operation, commit
+	observation.Shape, observation.Operation, observation.Commit = shape, operation, commit
 	r.queue <- observation
 	return nil
 }

@@ -50,7 +50,7 @@ func (s *session) rotateIfDue(ctx context.Context) error {
 		age:              time.Since(s.began),
 		newSlotWouldWait: publisher.lingering || time.Now().Before(s.retryAt),
 	}.rotation(s.config.Limits)
-	if how == stay || publisher.shortBy(s.config.Limits) > 0 {
+	if how == stay || s.guard.terms.shortBy(publisher) > 0 {
 		return nil
 	}
 
@@ -105,7 +105,7 @@ func (s *session) changeToCopy(ctx context.Context, next *walsender) error {
 	// Advancing reads up to MaxRetainedWAL. The guard stays on watch meanwhile.
 	ctx, cancel := context.WithTimeout(ctx, 10*s.config.Limits.Timeout)
 	defer cancel()
-	if err := next.copy(ctx, s.sender.slot); err != nil {
+	if _, err := next.copy(ctx, s.sender.slot); err != nil {
 		return err
 	}
 	s.sender.close()

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -28,27 +27,25 @@ type session struct {
 }
 
 func newSession(w *Watcher) *session {
-	return &session{Watcher: w, name: "schemalag_" + strings.ToLower(rand.Text()[:12])}
+	return &session{Watcher: w, name: newSessionName()}
 }
+
+func newSessionName() string { return "schemalag_" + strings.ToLower(rand.Text()[:12]) }
 
 // run streams until there is a reason to stop, and returns that.
 func (s *session) run(ctx context.Context, started func(catalog.LSN)) error {
 	var err error
-	if s.guard, err = openGuard(ctx, s.config, s.name); err != nil {
+	if s.guard, err = openGuard(ctx, s.config.Conn, watcherTerms(s.config), s.name); err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	var guarding sync.WaitGroup
-	guarding.Go(func() {
-		stop(s.guard.watch(ctx))
-		s.guard.conn.close()
+	return s.guard.run(ctx, func(ctx context.Context) error {
+		defer func() {
+			if s.sender != nil {
+				s.sender.close()
+			}
+		}()
+		return s.stream(ctx, started)
 	})
-	stop(s.stream(ctx, started))
-	if s.sender != nil {
-		s.sender.close()
-	}
-	guarding.Wait()
-	return context.Cause(ctx)
 }
 
 func (s *session) stream(ctx context.Context, started func(catalog.LSN)) error {
@@ -89,10 +86,9 @@ func (s *session) start(ctx context.Context, from catalog.LSN) error {
 	limits := s.config.Limits
 	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
 	defer cancel()
-	s.receiver = &receiver{conn: s.sender.PgConn, limits: limits, handle: newJudge(s.reporter).handle, position: from}
+	s.receiver = &receiver{conn: s.sender.PgConn, timeout: limits.Timeout, interval: limits.tick(), handle: newJudge(s.reporter).handle, position: from}
 	s.from, s.began = from, time.Now()
-	knowsOrigin := s.guard.latest.Load().Version >= 16_00_00
-	return s.sender.start(ctx, from, s.config.Publications, s.config.LocalOnly && knowsOrigin)
+	return s.sender.start(ctx, from, inProgress, s.config, s.guard.latest.Load().Version)
 }
 
 // receive follows the stream for one tick.

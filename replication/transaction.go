@@ -9,28 +9,34 @@ import (
 // transaction holds what must wait for a commit.
 type transaction struct {
 	xid uint32
-	// suspects is in the order of their first change, and has one entry a table version.
+	// suspects is in the order of their first change, and has one entry a subject.
 	suspects []suspect
-	position map[*table]int // in suspects
+	position map[subject]int // in suspects
 	// tables holds the Relation messages of a streamed transaction, which count
 	// for others only once it commits. It is nil for any other transaction.
 	tables map[catalog.OID]*table
 }
 
-// suspect is a change to a table that has something to report.
+// subject is a key that a table's inspector returned, or with none, the table itself.
+type subject struct {
+	table *table
+	key   string
+}
+
+// suspect is a change that has something to report.
 type suspect struct {
-	table     *table
-	operation Operation
+	subject
+	operation catalog.Operation
 	xid       uint32 // of its subtransaction
 }
 
-// add remembers s, unless a change that outlives it stands for the same table.
+// add remembers s, unless a change that outlives it stands for the same subject.
 //
 // Subtransactions nest, and take their XIDs from the outside in, so a rollback
-// undoes exactly the XIDs from its own on. Whenever any change to a table
+// undoes exactly the XIDs from its own on. Whenever any change to a subject
 // survives, then, the one with the oldest XID does.
 func (t *transaction) add(s suspect) {
-	if i, found := t.position[s.table]; found {
+	if i, found := t.position[s.subject]; found {
 		if precedes(s.xid, t.suspects[i].xid) {
 			t.suspects[i] = s
 		}
@@ -40,9 +46,9 @@ func (t *transaction) add(s suspect) {
 		return
 	}
 	if t.position == nil {
-		t.position = map[*table]int{}
+		t.position = map[subject]int{}
 	}
-	t.position[s.table] = len(t.suspects)
+	t.position[s.subject] = len(t.suspects)
 	t.suspects = append(t.suspects, s)
 }
 
@@ -54,7 +60,7 @@ func (t *transaction) rollBack(subXID uint32) {
 	if len(t.suspects) < before {
 		clear(t.position)
 		for i, s := range t.suspects {
-			t.position[s.table] = i
+			t.position[s.subject] = i
 		}
 	}
 }

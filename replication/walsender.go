@@ -57,7 +57,7 @@ func openWalsender(ctx context.Context, config Config, application, slot string)
 	defer cancel()
 	// Settings must not reach a pooled connection, so first make sure of what this is.
 	if _, err = pglogrepl.IdentifySystem(ctx, c.PgConn); err == nil {
-		_, err = c.query(ctx, fmt.Sprintf(settingsSQL, limits.Timeout.Milliseconds(), limits.LockTimeout.Milliseconds()))
+		_, err = query(ctx, c.PgConn, fmt.Sprintf(settingsSQL, limits.Timeout.Milliseconds(), limits.LockTimeout.Milliseconds()))
 	}
 	if err != nil {
 		c.close()
@@ -84,15 +84,16 @@ func (w *walsender) create(ctx context.Context, patience time.Duration) (catalog
 	return from, err
 }
 
-// copy makes the slot a copy of source, which stays as it is.
-func (w *walsender) copy(ctx context.Context, source string) error {
+// copy makes the slot a copy of source, which stays as it is, and returns the position that it has confirmed.
+func (w *walsender) copy(ctx context.Context, source string) (confirmed catalog.LSN, err error) {
 	const temporary = true
-	_, err := w.query(ctx, fmt.Sprintf("SELECT pg_catalog.pg_copy_logical_replication_slot(%s, %s, %t)",
+	value, err := queryValue(ctx, w.PgConn, fmt.Sprintf("SELECT lsn FROM pg_catalog.pg_copy_logical_replication_slot(%s, %s, %t)",
 		ident.Literal(source), ident.Literal(w.slot), temporary))
 	if err != nil {
-		return slotReasons.explain("copy the slot", err)
+		return 0, slotReasons.explain("copy the slot", err)
 	}
-	return nil
+	err = confirmed.UnmarshalText(value)
+	return confirmed, err
 }
 
 // advance lets the slot release what only commits before position need.
@@ -100,17 +101,26 @@ func (w *walsender) advance(ctx context.Context, position catalog.LSN) error {
 	// The first pass confirms position, but moves restart_lsn one step at most.
 	// Without a second, the stream would decode all the rest again, and spill it.
 	pass := fmt.Sprintf("SELECT pg_catalog.pg_replication_slot_advance(%s, '%s');", ident.Literal(w.slot), position)
-	if _, err := w.query(ctx, pass+pass); err != nil {
+	if _, err := query(ctx, w.PgConn, pass+pass); err != nil {
 		return slotReasons.explain("advance the slot", err)
 	}
 	return nil
 }
 
-// start begins the stream. Large transactions come while in progress, so that
-// the walsender need not spill them to disk.
-func (w *walsender) start(ctx context.Context, from catalog.LSN, publications []string, localOnly bool) error {
-	arguments := []string{"proto_version '2'", "streaming 'on'", "publication_names " + publicationNames(publications)}
-	if localOnly {
+// delivery is the plugin's arguments that say when a transaction is sent.
+type delivery string
+
+const (
+	// inProgress sends large ones before they end, so that the walsender need not spill them to disk.
+	inProgress delivery = "proto_version '2', streaming 'on'"
+	atCommit   delivery = "proto_version '1'"
+	atPrepare  delivery = "proto_version '3', two_phase 'on'"
+)
+
+// start begins the stream, from a publisher of that server_version_num.
+func (w *walsender) start(ctx context.Context, from catalog.LSN, when delivery, config Config, version int) error {
+	arguments := []string{string(when), "publication_names " + publicationNames(config.Publications)}
+	if config.LocalOnly && version >= 16_00_00 {
 		arguments = append(arguments, "origin 'none'")
 	}
 	err := pglogrepl.StartReplication(ctx, w.PgConn, w.slot, pglogrepl.LSN(from), pglogrepl.StartReplicationOptions{

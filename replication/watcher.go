@@ -11,7 +11,7 @@ import (
 )
 
 // Watcher reads the stream of some publications, and reports what its watch
-// list lacks. Its methods are safe for concurrent use.
+// list lacks or its inspectors find. Its methods are safe for concurrent use.
 type Watcher struct {
 	config   Config
 	reporter *reporter

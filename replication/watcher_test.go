@@ -28,8 +28,8 @@ func TestObservationIdentifiesTheTransaction(t *testing.T) {
 		FROM pg_logical_slot_peek_binary_changes('witness', NULL, NULL, 'proto_version', '1', 'publication_names', 'pub')
 		WHERE get_byte(data, 0) = ascii('C') AND xid = (SELECT xmin FROM extra)`), "|")
 	want := Observation{
-		Table: public("extra"), TableMissing: true, Operation: Insert,
-		Columns: []Column{{Name: "id", Type: 20, Typmod: -1, Key: true}, {Name: "code", Type: 1043, Typmod: 9}},
+		Table: public("extra"), TableMissing: true, Operation: catalog.Insert,
+		Columns: []catalog.ShapeColumn{{Name: "id", Type: 20, Typmod: -1, Key: true}, {Name: "code", Type: 1043, Typmod: 9}},
 	}
 	_, _ = fmt.Sscan(fields[0], &want.Commit.XID)
 	_ = want.Commit.EndLSN.UnmarshalText([]byte(fields[1]))
@@ -52,7 +52,7 @@ func TestAgreesWithTheApplyWorker(t *testing.T) {
 	link.Pub.Exec(t, "INSERT INTO orders VALUES (1), (2)")
 	r := watch(t, testConfig(t, link.Pub.DSN("monitor")))
 	for _, step := range []struct {
-		operation Operation
+		operation catalog.Operation
 		sql       string
 	}{
 		{Insert, "INSERT INTO orders VALUES (3)"},
@@ -69,7 +69,7 @@ func TestAgreesWithTheApplyWorker(t *testing.T) {
 		if err := link.TrySettle(); err == nil || !strings.Contains(err.Error(), column) {
 			t.Fatalf("the apply worker's error is %v, want one about %s", err, column)
 		}
-		if link.Sub.Server.Major >= 15 && step.operation == Truncate {
+		if link.Sub.Server.Major >= 15 && step.operation == catalog.Truncate {
 			link.Sub.Exec(t, fmt.Sprintf("ALTER SUBSCRIPTION %s SKIP (lsn = '%s')", link.Name, got.Commit.LSN))
 		} else {
 			link.Sub.Exec(t, "ALTER TABLE orders ADD "+column+" int")

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
-	"github.com/schemalag/schemalag/internal/pgoutput"
 )
 
 // WatchList holds the tables that the subscriber is known to have.
@@ -18,7 +17,20 @@ type WatchedTable struct {
 	Columns []string
 	// Ignored silences the table, whether or not the subscriber has it.
 	Ignored bool
+	// Inspect, if set, chooses the inspector for a shape of the table, or nil if
+	// its values are of no interest. It is called at the first change in each
+	// shape, and again under a new list or after a change of slots.
+	Inspect func(*catalog.Shape) Inspector
 }
+
+// Inspector looks at a change, and returns a key for each thing that it trips,
+// usually none. Keys are the caller's own, not empty, and the same key means the
+// same thing in every table. The slice may be reused.
+//
+// The change may yet roll back: a key is reported when it commits, once under
+// each watch list. Inspectors and [WatchedTable.Inspect] run on the goroutine
+// that reads the stream, which waits for them.
+type Inspector = func(catalog.Change) []string
 
 // index is a private copy of a [WatchList]. It never changes, so its address
 // tells one list from the next.
@@ -29,29 +41,38 @@ type index struct {
 type indexedTable struct {
 	columns []string // sorted
 	ignored bool
+	inspect func(*catalog.Shape) Inspector
 }
 
 func newIndex(list WatchList) *index {
 	x := &index{tables: make(map[catalog.Name]indexedTable, len(list.Tables))}
 	for name, table := range list.Tables {
-		x.tables[name] = indexedTable{columns: slices.Sorted(slices.Values(table.Columns)), ignored: table.Ignored}
+		x.tables[name] = indexedTable{columns: slices.Sorted(slices.Values(table.Columns)), ignored: table.Ignored, inspect: table.Inspect}
 	}
 	return x
 }
 
-// lacks returns what of relation is not on the list. A nil index lacks nothing.
-func (x *index) lacks(relation *pgoutput.Relation) (tableMissing bool, columns []Column) {
+// lacks returns what of shape is not on the list. A nil index lacks nothing.
+func (x *index) lacks(shape *catalog.Shape) (tableMissing bool, columns []catalog.ShapeColumn) {
 	if x == nil {
 		return false, nil
 	}
-	table, listed := x.tables[relation.Name]
+	table, listed := x.tables[shape.Table]
 	if table.ignored {
 		return false, nil
 	}
-	for _, column := range relation.Columns {
+	for _, column := range shape.Columns {
 		if _, found := slices.BinarySearch(table.columns, column.Name); !found {
-			columns = append(columns, Column(column))
+			columns = append(columns, column)
 		}
 	}
 	return !listed, columns
+}
+
+// inspector returns the inspector for shape, or nil.
+func (x *index) inspector(shape *catalog.Shape) Inspector {
+	if table := x.tables[shape.Table]; table.inspect != nil && !table.ignored {
+		return table.inspect(shape)
+	}
+	return nil
 }

@@ -20,5 +20,7 @@ SELECT pg_catalog.json_build_object(
     'writers', (SELECT pg_catalog.json_agg(xid::text::bigint) FROM (
         SELECT backend_xid FROM pg_catalog.pg_stat_activity WHERE backend_xid IS NOT NULL
         UNION ALL SELECT transaction FROM pg_catalog.pg_prepared_xacts) AS writer (xid)),
+    'waiting', (SELECT pg_catalog.json_agg(pid) FROM pg_catalog.pg_stat_activity
+        WHERE application_name = %[1]s AND pg_catalog.lower(wait_event COLLATE "C") = 'walsenderwaitforwal'),
     'publications', (SELECT pg_catalog.json_agg(pubname) FROM pg_catalog.pg_publication)
 )
