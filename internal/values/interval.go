@@ -98,7 +98,7 @@ func (m *interval) input(text string, from source) reading {
 		case m.infinite:
 			return stores(text)
 		case from.binary:
-			return reading{outcome: Changed, kind: Version} // read as the largest finite interval
+			return reading{outcome: Unknown, kind: Version} // the largest finite interval, which not all versions can handle
 		}
 		r := badSyntax("interval", text)
 		if from.model != nil && from.traits().class == intervalClass {
