@@ -9,6 +9,7 @@ import (
 // TRUE or NULL, without an error. Wrap it in [IsTrue] where NULL does not pass.
 func (r *Row) Implies(requirement Expr) Result {
 	q := newQuestion(r)
+	q.judging = true
 	whole := q.subscriber.condition(requirement.tree())
 	result := Result{Verdict: Implied}
 	for _, part := range whole.conjuncts() {

@@ -19,6 +19,8 @@ type question struct {
 	position map[string]int
 	// accepted has, for a column, what the subscriber's type asks of its values.
 	accepted map[int][]*term
+	// judging is set where values that the subscriber's types refuse are left out.
+	judging  bool
 	resolved map[*sqlparse.Node]*term
 	sources  []source
 	budget   budget
@@ -106,6 +108,9 @@ func (q *question) factsAbout(columns []int) ([]fact, []int) {
 	take(-1)
 	for i := 0; i < len(columns); i++ {
 		take(columns[i])
+		if q.judging && q.columns[columns[i]].Target != nil {
+			q.subscriber.column(columns[i])
+		}
 		for _, t := range q.accepted[columns[i]] {
 			facts = append(facts, fact{t, true})
 		}

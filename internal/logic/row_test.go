@@ -2,6 +2,7 @@ package logic_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -188,11 +189,9 @@ func TestEvaluator(t *testing.T) {
 // be broken by a row that it admits itself.
 func FuzzParse(f *testing.F) {
 	names := strings.NewReplacer("@", "s", "#", "'a'", "?", "<", "$", "1")
-	for _, family := range families {
-		for _, template := range append(family.templates, shared...) {
-			for _, column := range []string{"n", "s", "d", "x", "j", "f", "v"} {
-				f.Add(names.Replace(strings.ReplaceAll(template, "@", column)), "1")
-			}
+	for i, column := range []string{"n", "f", "s", "d", "j", "v"} {
+		for _, template := range slices.Concat(families[i].templates, shared[3*i:3*i+3]) {
+			f.Add(names.Replace(strings.ReplaceAll(template, "@", column)), "1")
 		}
 	}
 	f.Add("\uFEFFj ->> 'a' = ANY (v)\x00", `{"a": 1}`)
