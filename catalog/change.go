@@ -54,3 +54,18 @@ type Change struct {
 	// With lists every table that one TRUNCATE empties, this one included.
 	With []Name
 }
+
+// Has reports whether the operation is in the set.
+func (o Operations) Has(operation Operation) bool {
+	switch operation {
+	case Insert:
+		return o.Insert
+	case Update:
+		return o.Update
+	case Delete:
+		return o.Delete
+	case Truncate:
+		return o.Truncate
+	}
+	return false
+}

@@ -49,6 +49,8 @@ type Publication struct {
 // PublishedTable is a table that a publication names.
 type PublishedTable struct {
 	Name Name `json:"name"`
+	// OID is the entry's own. A table with a greater one was made after the entry.
+	OID OID `json:"oid"`
 	// Columns is the column list, or nil.
 	Columns []string `json:"columns,omitempty"`
 	Filter  *Expr    `json:"filter,omitempty"`

@@ -34,7 +34,7 @@ func (r *reader) publications() error {
 	var filter pgtype.DriverBytes
 	return r.each("published_tables", []any{&row, &oid, &table, &numbers, &filter}, func() {
 		if pub, t := byOID[oid], r.tables[table]; pub != nil && t != nil {
-			pub.Tables = append(pub.Tables, PublishedTable{t.Name, t.named(numbers), r.expr(filter, t, rowFilterExpr, row)})
+			pub.Tables = append(pub.Tables, PublishedTable{t.Name, row, t.named(numbers), r.expr(filter, t, rowFilterExpr, row)})
 		}
 	})
 }

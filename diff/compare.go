@@ -18,6 +18,10 @@ type Result struct {
 	// WantsHistory is set where something is missing that may have been renamed,
 	// which [Pair.Earlier] could tell.
 	WantsHistory bool
+	// Risks can tell whether a real change sets a finding off.
+	Risks []*Risk
+	// Gauges are the columns whose headroom is worth measuring, for [Link.Headroom].
+	Gauges []Gauge
 	// Live holds the link's sightings that still count.
 	Live []Sighting
 }
@@ -28,7 +32,7 @@ type comparison struct {
 	pub, sub *side
 	// sent is the writer projection, and subscribed the reader's.
 	sent       []*sentTable
-	subscribed map[catalog.Name]catalog.SyncState
+	subscribed map[catalog.Name]*catalog.SubscribedTable
 
 	result Result
 	// found locates each finding in result, and counts what was merged into it.
@@ -53,33 +57,44 @@ type path struct {
 
 // Compare judges a link.
 func Compare(link Link) Result {
+	c := newComparison(link)
+	c.tables()
+	c.unsentTables()
+	c.subscription()
+	c.sightings()
+	c.stall()
+	slices.SortFunc(c.result.Findings, Order)
+	return c.result
+}
+
+func newComparison(link Link) *comparison {
 	c := &comparison{
 		Link: link, pub: newSide(Publisher, link.Publisher), sub: newSide(Subscriber, link.Subscriber),
-		subscribed: map[catalog.Name]catalog.SyncState{}, found: map[ID]*merged{}, wanted: map[*catalog.Expr]bool{},
+		subscribed: map[catalog.Name]*catalog.SubscribedTable{}, found: map[ID]*merged{}, wanted: map[*catalog.Expr]bool{},
 		result: Result{Wanted: map[Side][]*catalog.Expr{}}, memo: newMemo(),
 	}
 	c.sent = c.pub.resolve(link.Sends())
 	if link.Reader != nil {
-		for _, t := range link.Reader.Tables {
-			c.subscribed[t.Name] = t.State
+		for i, t := range link.Reader.Tables {
+			c.subscribed[t.Name] = &link.Reader.Tables[i]
 		}
 	}
+	return c
+}
+
+func (c *comparison) tables() {
 	for _, from := range c.sent {
 		if c.includes(from.Name) && from.operations.Any() {
 			c.result.Tables++
 			c.judge(&path{comparison: c, from: from, to: c.sub.Table(from.Name)})
 		}
 	}
-	c.unsentTables()
-	c.subscription()
-	c.sightings()
-	slices.SortFunc(c.result.Findings, Order)
-	return c.result
 }
 
 // judge follows a change as PostgreSQL does, and stops where the change would.
 func (c *comparison) judge(p *path) {
 	p.publisherIdentity()
+	p.columnLists()
 	if !p.table() {
 		return
 	}
@@ -87,10 +102,20 @@ func (c *comparison) judge(p *path) {
 	if !p.isSubscribed() {
 		return
 	}
+	p.rights()
+	p.heirs()
+	p.triggers()
 	p.types()
 	if writesRows(p.from.operations) {
 		p.unsentColumns()
+		p.routing()
 		p.constraints()
+		p.indexes()
+		p.formulas()
+		p.functions()
+	}
+	if p.from.operations.Truncate {
+		p.truncation()
 	}
 	if findsRows(p.from.operations) {
 		p.subscriberIdentity()
@@ -129,9 +154,8 @@ func (p *path) read(s *side, e *catalog.Expr) *catalog.Expr {
 // maxMerged bounds how many messages one finding strings together.
 const maxMerged = 3
 
-// report completes a finding and adds it. A second one for the same rule and
-// object is merged into the first.
-func (c *comparison) report(rule *Rule, object Object, f Finding) {
+// complete fills in what follows from a finding's rule and object.
+func (c *comparison) complete(rule *Rule, object Object, f Finding) Finding {
 	f.ID, f.Link, f.Rule, f.Object = newID(c.key(), rule.Name, object), c.Title(), rule.Name, object
 	if f.Impact == "" {
 		f.Impact = rule.Impact
@@ -142,6 +166,18 @@ func (c *comparison) report(rule *Rule, object Object, f Finding) {
 	if f.Cause == "" {
 		f.Cause = string(rule.Name) + " " + object.String()
 	}
+	return f
+}
+
+// report completes a finding, adds it and returns it.
+func (c *comparison) report(rule *Rule, object Object, f Finding) Finding {
+	f = c.complete(rule, object, f)
+	c.add(f)
+	return f
+}
+
+// add merges a second finding for the same rule and object into the first.
+func (c *comparison) add(f Finding) {
 	m := c.found[f.ID]
 	if m == nil {
 		c.found[f.ID] = &merged{at: len(c.result.Findings), count: 1}
@@ -158,13 +194,13 @@ func (c *comparison) report(rule *Rule, object Object, f Finding) {
 	switch m.count++; {
 	case m.count <= maxMerged:
 		first.Message += " " + f.Message
-		first.Evidence = append(first.Evidence, f.Evidence...)
+		first.Evidence = slices.Concat(first.Evidence, f.Evidence)
 	case m.count == maxMerged+1:
 		first.Message += " There are more of this kind."
 	}
 	for _, step := range f.Repair {
 		if !slices.Contains(first.Repair, step) {
-			first.Repair = append(first.Repair, step)
+			first.Repair = append(slices.Clip(first.Repair), step)
 		}
 	}
 }

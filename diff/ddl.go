@@ -72,31 +72,45 @@ func (c *comparison) createType(ref *catalog.TypeRef) []Step {
 // createTable returns the steps that create a table which accepts all that is sent.
 func (c *comparison) createTable(from *sentTable) []Step {
 	steps := c.createSchema(from.Name.Schema)
-	create := Step{Side: Subscriber, Action: CreateTable, Object: tableObject(from.Name)}
-	key := identityIndex(from.Table)
-	if key == nil {
-		key = primaryKey(from.Table)
+	if parent := c.sub.Table(from.PartitionOf); parent != nil && from.Kind == catalog.OrdinaryTable && samePartitioning(parent, c.pub.parent(from.Table)) {
+		return append(steps, c.createPartition(from.Table, parent))
 	}
-	var parts []string
-	parent := c.sub.Table(from.PartitionOf)
-	asPartition := parent != nil && samePartitioning(parent, c.pub.Table(from.PartitionOf))
+	var parts, parents []string
 	for i := range from.Columns {
-		if column := &from.Columns[i]; !asPartition && from.sends(column) {
+		if column := &from.Columns[i]; from.sends(column) {
 			steps = append(steps, c.createType(column.Type)...)
 			parts = append(parts, columnSQL(column))
 		}
 	}
-	if key != nil && (!asPartition || primaryKey(parent) == nil) &&
-		!slices.ContainsFunc(key.Keys, func(k catalog.IndexKey) bool { return !from.sends(from.Column(k.Column)) }) {
-		parts = append(parts, "PRIMARY KEY ("+ident.List(keyColumns(key))+")")
+	key := keyColumns(lookupIndex(from.Table))
+	if key != nil && !slices.ContainsFunc(key, func(name string) bool { return !from.sends(from.Column(name)) }) {
+		parts = append(parts, primaryKeySQL(key))
 	}
-	if create.Definition = "(" + strings.Join(parts, ", ") + ")"; asPartition {
-		create.Definition = "PARTITION OF " + parent.Name.String() + strings.TrimSuffix(" "+create.Definition, " ()") + " " + from.Bound
-	} else {
-		create.Note = "This has the sent columns and the key. Defaults and other constraints are yours to add."
+	create := Step{
+		Side: Subscriber, Action: CreateTable, Object: tableObject(from.Name), Definition: "(" + strings.Join(parts, ", ") + ")",
+		Note: "This has the sent columns and the key. Defaults and other constraints are yours to add.",
+	}
+	for _, name := range from.Inherits {
+		if c.sub.Table(name) != nil {
+			parents = append(parents, name.String())
+		}
+	}
+	if parents != nil {
+		create.Definition += " INHERITS (" + strings.Join(parents, ", ") + ")"
 	}
 	return unique(append(steps, create))
 }
+
+// createPartition gives the subscriber's parent a partition like the publisher's.
+func (c *comparison) createPartition(from, parent *catalog.Table) Step {
+	definition := "PARTITION OF " + parent.Name.String()
+	if key := keyColumns(lookupIndex(from)); key != nil && primaryKey(parent) == nil {
+		definition += " (" + primaryKeySQL(key) + ")"
+	}
+	return Step{Side: Subscriber, Action: CreateTable, Object: tableObject(from.Name), Definition: definition + " " + from.Bound}
+}
+
+func primaryKeySQL(columns []string) string { return "PRIMARY KEY (" + ident.List(columns) + ")" }
 
 func columnSQL(c *catalog.Column) string {
 	sql := ident.Quote(c.Name) + " " + typeSQL(c.Type)
@@ -104,11 +118,6 @@ func columnSQL(c *catalog.Column) string {
 		sql += " NOT NULL"
 	}
 	return sql
-}
-
-func samePartitioning(a, b *catalog.Table) bool {
-	x, y := a.PartitionKey, b.PartitionKey
-	return x != nil && y != nil && x.Strategy == y.Strategy && slices.Equal(x.Columns, y.Columns) && x.Exprs.Same(y.Exprs)
 }
 
 // alterable returns the column at the subscriber's table where it has to be

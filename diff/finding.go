@@ -103,6 +103,9 @@ const (
 	PublisherCatalog  Source = "publisher catalog"
 	SubscriberCatalog Source = "subscriber catalog"
 	Stream            Source = "stream"
+	// Backlog is a copy of the subscription's slot, and Statistics the servers' views of its workers.
+	Backlog    Source = "backlog"
+	Statistics Source = "statistics"
 )
 
 // Evidence is one observation that a finding rests on.

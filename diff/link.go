@@ -73,6 +73,10 @@ type Link struct {
 	Reader *catalog.Subscription
 	// Sightings are what the stream has shown.
 	Sightings []Sighting
+	// Stall, if set, is what is known to be wrong with the running subscription.
+	Stall *Stall
+	// Headroom gives, for columns of [Result.Gauges], the value that is farthest from zero.
+	Headroom map[Object]int64
 }
 
 // Title returns the name by which findings refer to the link.

@@ -11,14 +11,15 @@ type memo struct {
 	carriages map[[2]catalog.TypeRef]*carriage
 	// bounds has the condition that each partition puts on its parent's key.
 	bounds map[*catalog.Table]logic.Expr
+	seals  map[*catalog.Table]string
 	// orphans are the subscribed tables that nothing is sent to.
 	orphans []*catalog.Table
-	// encodingReported is set once the link has its one finding on encodings.
-	encodingReported bool
+	// encodingFinding is the link's one finding on encodings.
+	encodingFinding *Finding
 }
 
 func newMemo() memo {
-	return memo{carriages: map[[2]catalog.TypeRef]*carriage{}, bounds: map[*catalog.Table]logic.Expr{}}
+	return memo{carriages: map[[2]catalog.TypeRef]*carriage{}, bounds: map[*catalog.Table]logic.Expr{}, seals: map[*catalog.Table]string{}}
 }
 
 // carriage is what becomes of one type's values in another.

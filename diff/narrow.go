@@ -24,21 +24,6 @@ func (p *path) constrained(c *catalog.Column, k *carriage) values.Verdict {
 	return worst
 }
 
-// partitionColumns returns the columns that decide which partition of t takes a row.
-func partitionColumns(s *side, t *catalog.Table) []string {
-	if t.PartitionKey == nil {
-		return nil
-	}
-	columns := slices.Clone(t.PartitionKey.Columns)
-	if t.PartitionKey.Exprs != nil {
-		columns = append(columns, t.PartitionKey.Exprs.Columns...)
-	}
-	for _, partition := range s.partitions[t.Name] {
-		columns = append(columns, partitionColumns(s, partition)...)
-	}
-	return columns
-}
-
 func (p *path) constrainedIn(row *logic.Row, c *catalog.Column, k *carriage) values.Verdict {
 	var facts []logic.Expr
 	for _, fact := range slices.Concat(row.Checks, row.Holds) {

@@ -104,14 +104,6 @@ func (p *path) bound(s *side, partition, ancestor *catalog.Table) logic.Expr {
 	return logic.And(all...)
 }
 
-func boundsOf(partitions []*catalog.Table) []string {
-	bounds := make([]string, len(partitions))
-	for i, t := range partitions {
-		bounds[i] = t.Bound
-	}
-	return bounds
-}
-
 // stored rewrites an expression over the subscriber's columns into one over
 // what is sent, by putting in what fills the others.
 func (p *path) stored(e logic.Expr) logic.Expr {

@@ -153,11 +153,12 @@ func (p *path) unsentColumns() {
 
 func (p *path) requiredColumn(target *catalog.Table, to *catalog.Column) {
 	name := ident.Quote(to.Name)
-	p.report(requiredColumn, columnObject(p.from.Name, to.Name), Finding{
+	f := p.report(requiredColumn, columnObject(p.from.Name, to.Name), Finding{
 		When: AnyWrite, Cause: p.columnCause(to.Name), Example: "any INSERT", Rerun: p.rewrite(""),
 		Message:  fmt.Sprintf("The subscriber requires %s, and has no default for it. The publisher does not send it, so every INSERT fails.", name),
 		Error:    notNullError(target, to.Name),
 		Evidence: p.between(name+" is not sent", fmt.Sprintf("%s has %s, with no default", target.Name, columnSQL(to))),
 		Repair:   p.dropNotNull(target, to.Name, "Or give it a default. Require it again once the publisher sends it."),
 	})
+	p.riskOfOperation(f, catalog.Operations{Insert: true}, target == p.to)
 }

@@ -62,40 +62,11 @@ type demand struct {
 	condition logic.Expr
 	// columns are those of the subscriber that it reads.
 	columns []string
+	// quiet demands are not worth a word when they are met.
+	quiet bool
 	// finding has the error and the repair, for the case that it is broken.
 	rule    *Rule
 	finding Finding
-}
-
-// targets returns the subscriber's tables whose constraints a row can meet: the
-// one it is sent to, and every partition below that.
-func (p *path) targets() []*catalog.Table {
-	targets := []*catalog.Table{p.to}
-	for i := 0; i < len(targets); i++ {
-		targets = append(targets, p.sub.partitions[targets[i].Name]...)
-	}
-	return targets
-}
-
-// origin returns the publisher's table that is sure to have held a row which
-// lands in target: the partition with the same bounds, or else the sent table.
-func (p *path) origin(target *catalog.Table) *catalog.Table {
-	if target == p.to {
-		return p.from.Table
-	}
-	parent := p.sub.parent(target)
-	above := p.origin(parent)
-	if (parent == p.to || above != p.from.Table) && target.Bound != "DEFAULT" && samePartitioning(above, parent) {
-		if twin := p.pub.Table(target.Name); twin != nil && twin.PartitionOf == above.Name && twin.Bound == target.Bound {
-			return twin
-		}
-		for _, twin := range p.pub.partitions[above.Name] {
-			if twin.Bound == target.Bound {
-				return twin
-			}
-		}
-	}
-	return p.from.Table
 }
 
 func (p *path) constraints() {
@@ -229,38 +200,48 @@ func (p *path) enforce(target *catalog.Table, d demand) {
 	if target != p.to {
 		condition = logic.Or(logic.Not(p.bound(p.sub, target, p.to)), condition)
 	}
-	p.conclude(d, p.meets(condition))
+	result := p.meets(condition)
+	if f := p.conclude(d, result); result.Verdict != logic.Implied {
+		p.riskOfRow(f, condition)
+	}
 }
 
-func (p *path) conclude(d demand, result logic.Result) {
+// conclude reports what became of a demand. It returns the finding for the case
+// that the demand is broken, whether or not that is known.
+func (p *path) conclude(d demand, result logic.Result) Finding {
 	object, f := p.object(d.columns), d.finding
+	if f.When = SomeValues; result.Always {
+		f.When = AnyWrite
+	}
+	if result.Raises {
+		f.Error = ""
+	}
+	if f.Example == "" {
+		f.Example = example(result.Example)
+	}
+	if f.Cause == "" && object.Column != "" {
+		f.Cause = p.columnCause(object.Column)
+	}
+	f.Evidence, f.Rerun = p.between("nothing implies "+d.what, d.what), p.rewrite(f.Example)
+	f = p.complete(d.rule, object, f)
 	switch {
 	case result.Verdict == logic.Implied:
-		p.harmless(impliedConstraint, object, fmt.Sprintf("The subscriber has %s. No row that is sent can break it.", d.what))
+		if !d.quiet {
+			p.harmless(impliedConstraint, object, fmt.Sprintf("The subscriber has %s. No row that is sent can break it.", d.what))
+		}
 	case p.blind && (result.Verdict == logic.Unknown || result.NoExample):
 		p.unreadable(object, "what bears on the subscriber's "+d.what)
 	case result.Verdict == logic.Unknown:
-		p.report(unknownConstraint, object, Finding{
+		open := p.report(unknownConstraint, object, Finding{
 			Message:  fmt.Sprintf("The subscriber has %s. Whether every row that is sent meets it is not known: %s.", d.what, strings.TrimSuffix(result.Reason, ".")),
 			Evidence: p.between("nothing is known to imply it", d.what),
 			Probe:    "Add the same constraint on the publisher, as NOT VALID if the table is large.",
 		})
+		p.suspect(open, rowWrites)
 	default:
-		if f.When = SomeValues; result.Always {
-			f.When = AnyWrite
-		}
-		if result.Raises {
-			f.Error = ""
-		}
-		if f.Example == "" {
-			f.Example = example(result.Example)
-		}
-		if f.Cause == "" {
-			f.Cause = p.columnCause(object.Column)
-		}
-		f.Evidence, f.Rerun = p.between("nothing implies "+d.what, d.what), p.rewrite(f.Example)
-		p.report(d.rule, object, f)
+		p.add(f)
 	}
+	return f
 }
 
 func (p *path) unreadable(object Object, what string) {

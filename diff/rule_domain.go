@@ -83,7 +83,9 @@ func (p *path) nestedDomains(from *catalog.Column, n values.Nested) {
 			d.finding.Example = assignment(from.Name, ident.Literal(n.Wrap(inner)))
 		}
 		d.what += ", at " + n.Path
-		p.conclude(d, result)
+		if f := p.conclude(d, result); result.Verdict == logic.Broken {
+			p.suspect(f, rowWrites)
+		}
 	}
 	for _, d := range n.Kept.Domains() {
 		for _, check := range d.Checks {

@@ -83,14 +83,14 @@ func (p *path) lookup(target *catalog.Table, sources []*catalog.Table) {
 		f := p.lookupFinding(fmt.Sprintf("The subscriber has no key on %s, and the publisher does not send whole old rows.", name), p.giveKey(target, sources)...)
 		f.Error = fmt.Sprintf(`logical replication target relation "%s.%s" has neither REPLICA IDENTITY index nor PRIMARY KEY `+
 			`and published relation does not have REPLICA IDENTITY FULL`, p.from.Name.Schema, p.from.Name.Name)
-		p.report(unusableIdentity, object, f)
+		p.riskOfOperation(p.report(unusableIdentity, object, f), rowLookups, target == p.to)
 		return
 	case unsent != nil:
 		f := p.lookupFinding(fmt.Sprintf("The subscriber finds rows of %s by (%s). The replica identity of the publisher's %s does not include %s.",
 			name, ident.List(key), p.from.Name, ident.List(unsent)), p.giveKey(target, sources)...)
 		f.Error = fmt.Sprintf(`publisher did not send replica identity column expected by the logical replication target relation "%s.%s"`,
 			p.from.Name.Schema, p.from.Name.Name)
-		p.report(unusableIdentity, object, f)
+		p.riskOfOperation(p.report(unusableIdentity, object, f), rowLookups, target == p.to)
 		return
 	case key == nil:
 		key = promised
@@ -133,7 +133,7 @@ func (p *path) giveKey(target *catalog.Table, sources []*catalog.Table) []Step {
 		}
 		steps = append(steps, Step{Side: Subscriber, Action: DropConstraint, Object: object, Name: old.Name})
 	}
-	return append(steps, Step{Side: Subscriber, Action: AddConstraint, Object: object, Definition: "PRIMARY KEY (" + ident.List(key) + ")"})
+	return append(steps, Step{Side: Subscriber, Action: AddConstraint, Object: object, Definition: primaryKeySQL(key)})
 }
 
 // wholeRowLookup judges the search for a row that equals the old one in every
@@ -162,7 +162,7 @@ func (p *path) wholeRowLookup(target *catalog.Table) {
 					Note: fmt.Sprintf("Give the table a primary key, or store %s in a type that has equality, such as text.", name),
 				})
 			f.Error = "could not identify an equality operator for type " + to.Type.SQL
-			p.report(unusableIdentity, object, f)
+			p.suspect(p.report(unusableIdentity, object, f), rowLookups)
 		}
 	}
 }

@@ -97,13 +97,17 @@ func missingTableError(name catalog.Name) string {
 	return fmt.Sprintf(`logical replication target relation "%s.%s" does not exist`, name.Schema, name.Name)
 }
 
+func copied(t *catalog.SubscribedTable) bool {
+	return t.State == catalog.SyncReady || t.State == catalog.SyncSynchronized
+}
+
 // isSubscribed reports whether the apply worker goes on to apply the change.
 func (p *path) isSubscribed() bool {
 	name, object := p.from.Name, tableObject(p.from.Name)
-	switch state, ok := p.subscribed[name]; {
-	case p.Reader == nil || state == catalog.SyncReady || state == catalog.SyncSynchronized:
-	case ok:
-		p.harmless(tableSyncing, object, fmt.Sprintf("The initial copy of %s has not finished: its state is %s.", name, state))
+	switch t := p.subscribed[name]; {
+	case p.Reader == nil || t != nil && copied(t):
+	case t != nil:
+		p.harmless(tableSyncing, object, fmt.Sprintf("The initial copy of %s has not finished: its state is %s.", name, t.State))
 	default:
 		p.report(tableNotSubscribed, object, Finding{
 			When: AnyWrite, Cause: tableCause(name), Rerun: p.rewrite(""),

@@ -63,8 +63,8 @@ func (p *path) types() {
 			continue
 		}
 		k := p.carry(from.Type, to.Type)
-		if k.encoded != nil && !p.encodingReported {
-			p.encoding(from, *k.encoded)
+		if k.encoded != nil {
+			p.encoding(from, to, *k.encoded)
 		}
 		if k.verdict.Outcome != values.Kept || from.Type.SQL != to.Type.SQL {
 			p.columnType(from, to, k)
@@ -85,18 +85,40 @@ func (p *path) columnType(from, to *catalog.Column, k *carriage) {
 		message = fmt.Sprintf("Both sides call the type of %s %s. %s", name, from.Type.SQL, verdict.Reason)
 	}
 	f := Finding{Message: message, Cause: p.columnCause(from.Name), Evidence: p.between(p.sendsFact(from), columnSQL(to))}
-	switch {
-	case verdict.Outcome == values.Kept:
+	if verdict.Outcome == values.Kept {
 		p.harmless(widerType, object, message)
 		return
-	case verdict.Outcome == values.Unknown && p.blind:
+	}
+	trouble := p.typeTrouble(f, from, to, verdict)
+	refusal, change := p.complete(narrowerType, object, trouble), p.complete(lossyType, object, trouble)
+	change.Error = ""
+	switch {
+	case verdict.Outcome == values.Refused:
+		refusal.Message += p.headroom(from, k, verdict)
+		p.add(refusal)
+	case verdict.Outcome == values.Changed:
+		if verdict.Stored != "" && change.Example != "" {
+			change.Example += ", which is stored as " + ident.Literal(verdict.Stored)
+		}
+		p.add(change)
+	case p.blind:
 		p.unreadable(object, "the publisher's constraints on "+name)
-		return
-	case verdict.Outcome == values.Unknown:
+	default:
 		f.Probe = fmt.Sprintf("On the subscriber, cast the text of the column's extreme values to %s, and compare.", to.Type.SQL)
-		p.report(unknownType, object, f)
+		p.suspect(p.report(unknownType, object, f), rowWrites)
+	}
+	if verdict.Kind == values.BinaryFormat && verdict.Outcome == values.Refused {
+		p.riskOfBytes(refusal, from.Name, verdict.Always)
 		return
 	}
+	p.riskOfValue(refusal, from.Name, k.sent, k.kept, func(r values.Result) bool { return r.Outcome == values.Refused })
+	if verdict.Outcome == values.Changed || verdict.AlsoChanged != nil {
+		p.riskOfValue(change, from.Name, k.sent, k.kept, func(r values.Result) bool { return r.Outcome == values.Changed })
+	}
+}
+
+// typeTrouble adds to a finding what sets it off, and its repair.
+func (p *path) typeTrouble(f Finding, from, to *catalog.Column, verdict values.Verdict) Finding {
 	if f.When = SomeValues; verdict.Always {
 		f.When = AnyWrite
 	}
@@ -110,95 +132,24 @@ func (p *path) columnType(from, to *catalog.Column, k *carriage) {
 	if verdict.Outcome == values.Changed || verdict.AlsoChanged != nil {
 		f.Repair = append(f.Repair, Step{
 			Side: Subscriber, Action: Backfill, Object: p.alterable(p.to, from.Name),
-			Note: fmt.Sprintf("Copy %s from the publisher again: rows that have crossed may hold changed values.", name),
+			Note: fmt.Sprintf("Copy %s from the publisher again: rows that have crossed may hold changed values.", ident.Quote(from.Name)),
 		})
 	}
-	if verdict.Outcome == values.Refused {
-		p.report(narrowerType, object, f)
-		return
-	}
-	if verdict.Stored != "" && f.Example != "" {
-		f.Example += ", which is stored as " + ident.Literal(verdict.Stored)
-	}
-	p.report(lossyType, object, f)
+	return f
 }
 
-// widen returns the steps that make the subscriber's column hold all values.
-func (p *path) widen(from, to *catalog.Column, verdict values.Verdict) []Step {
-	object := p.alterable(p.to, from.Name)
-	var steps []Step
-	for _, gap := range verdict.Gaps {
-		steps = append(steps, p.closeGap(gap)...)
+// encoding reports once for the link, and watches every column.
+func (p *path) encoding(from, to *catalog.Column, verdict values.Verdict) {
+	if p.encodingFinding == nil {
+		f := p.reportEncoding(from, verdict)
+		p.encodingFinding = &f
 	}
-	sent, kept := p.pub.Type(from.Type.Name), p.sub.Type(to.Type.Name)
-	switch {
-	case len(steps) > 0 && sent.Kind == kept.Kind:
-		return steps
-	case verdict.Kind == values.BinaryFormat && p.Reader != nil &&
-		values.Carry(values.Of(p.Publisher, from.Type), values.Of(p.Subscriber, to.Type), values.Wire{}).Outcome == values.Kept:
-		return []Step{{
-			Side: Subscriber, Action: SetSubscription, Object: Object{Name: p.Reader.Name}, Definition: "binary = false",
-			Note: "As text, every value fits.",
-		}}
-	case from.Type.SQL == to.Type.SQL:
-		return []Step{{
-			Side: Subscriber, Action: Decide, Object: object,
-			Note: fmt.Sprintf("Make %s on the subscriber what it is on the publisher.", from.Type.SQL),
-		}}
-	}
-	alter := Step{Side: Subscriber, Action: AlterType, Object: object, Definition: typeSQL(from.Type)}
-	if !assignable(sent, kept) {
-		alter.Definition += fmt.Sprintf(" USING %s::text::%s", ident.Quote(from.Name), from.Type.SQL)
-	}
-	return append(p.createType(from.Type), alter)
+	p.riskOfValue(*p.encodingFinding, from.Name, values.Of(p.Publisher, from.Type), values.Of(p.Subscriber, to.Type), func(r values.Result) bool {
+		return r.Outcome == values.Refused && r.Kind == values.Encoding
+	})
 }
 
-// assignable reports whether ALTER COLUMN TYPE needs no USING, which would force
-// a rewrite even where only a length grows.
-func assignable(to, from *catalog.Type) bool {
-	within := func(names ...string) bool {
-		return to.Name.Schema == "pg_catalog" && slices.Contains(names, to.Name.Name) && slices.Contains(names, from.Name.Name)
-	}
-	return to.Name == from.Name || within(from.Name.Name, "text", "varchar") ||
-		within("int2", "int4", "int8", "numeric", "float4", "float8") || within("date", "timestamp", "timestamptz")
-}
-
-// closeGap gives the subscriber's enum or composite what it lacks.
-func (p *path) closeGap(gap values.Gap) []Step {
-	sent, kept, object := p.pub.Type(gap.Sent), p.sub.Type(gap.Kept), tableObject(gap.Kept)
-	if sent == nil || kept == nil {
-		return nil
-	}
-	var steps []Step
-	for _, label := range gap.Labels {
-		if old := p.formerLabel(sent, kept, label); old != "" {
-			steps = append(steps, drain(object), Step{
-				Side: Subscriber, Action: RenameLabel, Object: object, Definition: ident.Literal(old) + " TO " + ident.Literal(label),
-				Note: "Adding the label instead would leave old rows with the old one.",
-			})
-			continue
-		}
-		definition := ident.Literal(label)
-		for _, later := range sent.Labels[labelIndex(sent, label)+1:] {
-			if labelIndex(kept, later.Text) >= 0 {
-				definition += " BEFORE " + ident.Literal(later.Text)
-				break
-			}
-		}
-		steps = append(steps, Step{Side: Subscriber, Action: AddLabel, Object: object, Definition: definition})
-	}
-	// A field can only be added at the end.
-	if len(gap.Extra) == 0 && len(gap.Fields) > 0 && gap.Fields[0].Name == sent.Fields[len(sent.Fields)-len(gap.Fields)].Name {
-		for _, field := range gap.Fields {
-			steps = append(steps, p.createType(field.Type)...)
-			steps = append(steps, Step{Side: Subscriber, Action: AddField, Object: object, Name: field.Name, Definition: typeSQL(field.Type)})
-		}
-	}
-	return unique(steps)
-}
-
-func (p *path) encoding(from *catalog.Column, verdict values.Verdict) {
-	p.encodingReported = true
+func (p *path) reportEncoding(from *catalog.Column, verdict values.Verdict) Finding {
 	self := Object{Name: p.Title()}
 	f := Finding{
 		Impact: impactOf(verdict.Outcome), Error: verdict.Error, Message: verdict.Reason,
@@ -213,7 +164,7 @@ func (p *path) encoding(from *catalog.Column, verdict values.Verdict) {
 		f.When, f.Rerun = SomeValues, p.rewrite(f.Example)
 		f.Repair = []Step{{Side: Subscriber, Action: Decide, Object: self, Note: narrowerEncoding.Remedy}}
 	}
-	p.report(narrowerEncoding, self, f)
+	return p.report(narrowerEncoding, self, f)
 }
 
 func impactOf(outcome values.Outcome) Impact {

@@ -51,6 +51,7 @@ const (
 	NoForceSecurity Action = "no-force-row-security"
 	ResetTrigger    Action = "reset-trigger"
 	Grant           Action = "grant"
+	SetSearchPath   Action = "set-search-path"
 
 	Publish             Action = "publish"
 	SetPublication      Action = "set-publication"
@@ -99,6 +100,7 @@ var statements = map[Action]string{
 	NoForceSecurity: "ALTER TABLE {object} NO FORCE ROW LEVEL SECURITY",
 	ResetTrigger:    "ALTER TABLE {object} ENABLE TRIGGER {name}",
 	Grant:           "GRANT {definition} TO {name}",
+	SetSearchPath:   "ALTER FUNCTION {definition}",
 
 	Publish:             "ALTER PUBLICATION {name} ADD TABLE {object}",
 	SetPublication:      "ALTER PUBLICATION {object} SET ({definition})",

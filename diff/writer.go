@@ -7,43 +7,6 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 )
 
-// side is a snapshot with the indexes that rules need.
-type side struct {
-	*catalog.Snapshot
-	name       Side
-	partitions map[catalog.Name][]*catalog.Table
-}
-
-func newSide(name Side, snap *catalog.Snapshot) *side {
-	s := &side{snap, name, map[catalog.Name][]*catalog.Table{}}
-	for _, t := range snap.Tables {
-		if !t.PartitionOf.IsZero() {
-			s.partitions[t.PartitionOf] = append(s.partitions[t.PartitionOf], t)
-		}
-	}
-	return s
-}
-
-// parent returns the table that t is a partition of, or nil.
-func (s *side) parent(t *catalog.Table) *catalog.Table {
-	if t.PartitionOf.IsZero() {
-		return nil
-	}
-	return s.Table(t.PartitionOf)
-}
-
-// leaves returns the relations that hold t's rows: its partitions, or itself.
-func (s *side) leaves(t *catalog.Table) []*catalog.Table {
-	if t.Kind != catalog.PartitionedTable {
-		return []*catalog.Table{t}
-	}
-	var leaves []*catalog.Table
-	for _, partition := range s.partitions[t.Name] {
-		leaves = append(leaves, s.leaves(partition)...)
-	}
-	return leaves
-}
-
 // membership is how one publication sends one table's rows.
 type membership struct {
 	publication *catalog.Publication

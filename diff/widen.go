@@ -1,0 +1,84 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/values"
+)
+
+// widen returns the steps that make the subscriber's column hold all values.
+func (p *path) widen(from, to *catalog.Column, verdict values.Verdict) []Step {
+	object := p.alterable(p.to, from.Name)
+	var steps []Step
+	for _, gap := range verdict.Gaps {
+		steps = append(steps, p.closeGap(gap)...)
+	}
+	sent, kept := p.pub.Type(from.Type.Name), p.sub.Type(to.Type.Name)
+	switch {
+	case len(steps) > 0 && sent.Kind == kept.Kind:
+		return steps
+	case verdict.Kind == values.BinaryFormat && p.Reader != nil &&
+		values.Carry(values.Of(p.Publisher, from.Type), values.Of(p.Subscriber, to.Type), values.Wire{}).Outcome == values.Kept:
+		return []Step{{
+			Side: Subscriber, Action: SetSubscription, Object: Object{Name: p.Reader.Name}, Definition: "binary = false",
+			Note: "As text, every value fits.",
+		}}
+	case from.Type.SQL == to.Type.SQL:
+		return []Step{{
+			Side: Subscriber, Action: Decide, Object: object,
+			Note: fmt.Sprintf("Make %s on the subscriber what it is on the publisher.", from.Type.SQL),
+		}}
+	}
+	alter := Step{Side: Subscriber, Action: AlterType, Object: object, Definition: typeSQL(from.Type)}
+	if !assignable(sent, kept) {
+		alter.Definition += fmt.Sprintf(" USING %s::text::%s", ident.Quote(from.Name), from.Type.SQL)
+	}
+	return append(p.createType(from.Type), alter)
+}
+
+// assignable reports whether ALTER COLUMN TYPE needs no USING, which would force
+// a rewrite even where only a length grows.
+func assignable(to, from *catalog.Type) bool {
+	within := func(names ...string) bool {
+		return to.Name.Schema == "pg_catalog" && slices.Contains(names, to.Name.Name) && slices.Contains(names, from.Name.Name)
+	}
+	return to.Name == from.Name || within(from.Name.Name, "text", "varchar") ||
+		within("int2", "int4", "int8", "numeric", "float4", "float8") || within("date", "timestamp", "timestamptz")
+}
+
+// closeGap gives the subscriber's enum or composite what it lacks.
+func (p *path) closeGap(gap values.Gap) []Step {
+	sent, kept, object := p.pub.Type(gap.Sent), p.sub.Type(gap.Kept), tableObject(gap.Kept)
+	if sent == nil || kept == nil {
+		return nil
+	}
+	var steps []Step
+	for _, label := range gap.Labels {
+		if old := p.formerLabel(sent, kept, label); old != "" {
+			steps = append(steps, drain(object), Step{
+				Side: Subscriber, Action: RenameLabel, Object: object, Definition: ident.Literal(old) + " TO " + ident.Literal(label),
+				Note: "Adding the label instead would leave old rows with the old one.",
+			})
+			continue
+		}
+		definition := ident.Literal(label)
+		for _, later := range sent.Labels[labelIndex(sent, label)+1:] {
+			if labelIndex(kept, later.Text) >= 0 {
+				definition += " BEFORE " + ident.Literal(later.Text)
+				break
+			}
+		}
+		steps = append(steps, Step{Side: Subscriber, Action: AddLabel, Object: object, Definition: definition})
+	}
+	// A field can only be added at the end.
+	if len(gap.Extra) == 0 && len(gap.Fields) > 0 && gap.Fields[0].Name == sent.Fields[len(sent.Fields)-len(gap.Fields)].Name {
+		for _, field := range gap.Fields {
+			steps = append(steps, p.createType(field.Type)...)
+			steps = append(steps, Step{Side: Subscriber, Action: AddField, Object: object, Name: field.Name, Definition: typeSQL(field.Type)})
+		}
+	}
+	return unique(steps)
+}
