@@ -1,0 +1,109 @@
+package backlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/replication"
+)
+
+// Cause is what a backlog says about where its subscription stops.
+type Cause struct {
+	Summary
+	// Culprit is the transaction that it stops at, if it does stop: the first that
+	// has a fault, or that would have left a trace had it been applied.
+	Culprit *Transaction
+}
+
+// FindCause reads the backlog as far as the culprit. If it may not or cannot, it
+// says so in the gaps; an error means that a server did not answer.
+func FindCause(ctx context.Context, source Source) (Cause, error) {
+	var cause Cause
+	var first *Transaction
+	originKnown := !source.Reading.Subscriber.OriginHidden
+	summary, err := Scan(ctx, source, Options{Transaction: func(tx *Transaction) error {
+		if first == nil || len(first.Suspects) == 0 && len(tx.Suspects) > 0 {
+			first = tx
+		}
+		if len(tx.Faults) > 0 || originKnown && tx.Inserts {
+			if cause.Culprit = tx; len(tx.Faults)+len(tx.Suspects) == 0 && len(first.Suspects) > 0 {
+				cause.Culprit = first
+			}
+			return replication.ErrStop
+		}
+		return nil
+	}})
+	if cause.Summary = summary; cause.Culprit == nil && summary.Refusal == nil && (originKnown || summary.Transactions == 1) {
+		cause.Culprit = first
+	}
+	if gap := Obstacle(source, err); gap != "" {
+		cause.Gaps, err = []string{gap}, nil
+	}
+	if limited := summary.Ending == replication.EndAtTime || summary.Ending == replication.EndAtBytes; limited {
+		cause.Gaps = append(cause.Gaps, "Only the beginning of the backlog was read; schemalag backlog can read on.")
+	}
+	return cause, err
+}
+
+// Obstacle explains an error that keeps the backlog from being read on servers
+// that are well. It returns "" for any other.
+func Obstacle(source Source, err error) string {
+	switch {
+	case errors.Is(err, replication.ErrNotAllowed):
+		return fmt.Sprintf("The backlog, which would name the transaction and the cause, could not be read: %s. It takes a direct "+
+			"connection and, on the publisher: ALTER ROLE %s REPLICATION;", err, ident.Quote(source.Replication.User))
+	case errors.Is(err, replication.ErrNoRoom), errors.Is(err, replication.ErrBusy),
+		errors.Is(err, replication.ErrNoSlot), errors.Is(err, replication.ErrSlotLost):
+		return fmt.Sprintf("The backlog could not be read: %s.", err)
+	}
+	return ""
+}
+
+// Certain reports whether the cause needs no halt to confirm it.
+func (c Cause) Certain() bool {
+	return c.Refusal != nil || c.Culprit != nil && len(c.Culprit.Faults) > 0
+}
+
+// Passed reports whether the subscription has got past the culprit after all.
+func (c Cause) Passed(now replication.Reading) bool {
+	slot := now.Publisher.Slot
+	return c.Culprit != nil && (now.Subscriber.Origin > c.Culprit.LSN || slot != nil && slot.Confirmed > c.Culprit.LSN)
+}
+
+// Sightings returns the culprit's faults. Once the subscription is known to be
+// halted, and with no fault, a single suspect is one too.
+func (c Cause) Sightings(halted bool) []diff.Sighting {
+	if c.Culprit == nil {
+		return nil
+	}
+	faults := c.Culprit.Faults
+	if len(faults) == 0 && halted && len(c.Culprit.Suspects) == 1 {
+		faults = c.Culprit.Suspects
+	}
+	sightings := make([]diff.Sighting, len(faults))
+	for i, fault := range faults {
+		sightings[i] = fault.Sighting
+	}
+	return sightings
+}
+
+// Into adds the cause to what else is known of a stall.
+func (c Cause) Into(stall *diff.Stall) {
+	stall.Gaps = append(stall.Gaps, c.Gaps...)
+	if c.Culprit != nil {
+		stall.Transaction, stall.Tables = new(TransactionOf(c.Culprit.Commit)), make([]catalog.Name, len(c.Culprit.Tables))
+		for i, t := range c.Culprit.Tables {
+			stall.Tables[i] = t.Table
+		}
+	}
+	if c.Refusal != nil && (c.Culprit == nil || !c.Culprit.Whole) {
+		stall.Refusal = c.Refusal.Message
+		if c.Refusal.Commit.LSN != 0 {
+			stall.Transaction = new(TransactionOf(c.Refusal.Commit))
+		}
+	}
+}
