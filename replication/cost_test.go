@@ -15,7 +15,7 @@ import (
 
 // backlogOf has a watcher with a slot wait while changes rows are written, in
 // transactions of ten. The function that it returns lets the watcher read them all.
-func backlogOf(tb testing.TB, db *pgtest.DB, changes int) (read func()) {
+func backlogOf(tb testing.TB, db *pgtest.DB, changes int, list WatchList) (read func()) {
 	tb.Helper()
 	config := testConfig(tb, db.DSN("monitor"))
 	config.Limits = Limits{Timeout: 2 * time.Minute, ReleaseWAL: 300 * megabyte}
@@ -24,7 +24,7 @@ func backlogOf(tb testing.TB, db *pgtest.DB, changes int) (read func()) {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	w.SetWatchList(ordersList())
+	w.SetWatchList(list)
 	ctx, cancel := context.WithCancel(tb.Context())
 	done := make(chan error, 1)
 	go func() { done <- w.Run(ctx, func(Observation) { cancel() }) }()
@@ -45,8 +45,13 @@ func backlogOf(tb testing.TB, db *pgtest.DB, changes int) (read func()) {
 }
 
 func TestChangesOfNoInterestAllocateNothing(t *testing.T) {
+	t.Run("skipped", func(t *testing.T) { wantNoAllocations(t, ordersList()) })
+	t.Run("inspected", func(t *testing.T) { wantNoAllocations(t, inspectedList(longNotes)) })
+}
+
+func wantNoAllocations(t *testing.T, list WatchList) {
 	const changes = 50_000
-	read := backlogOf(t, sharedDB(t), changes)
+	read := backlogOf(t, sharedDB(t), changes, list)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	read()
@@ -58,13 +63,18 @@ func TestChangesOfNoInterestAllocateNothing(t *testing.T) {
 }
 
 // BenchmarkCPU compares the watcher's CPU time with pg_recvlogical's on the same backlog.
-func BenchmarkCPU(b *testing.B) {
+func BenchmarkCPU(b *testing.B) { benchmarkCPU(b, ordersList()) }
+
+// BenchmarkCPUInspected does the same while the length of a value in every row is checked.
+func BenchmarkCPUInspected(b *testing.B) { benchmarkCPU(b, inspectedList(longNotes)) }
+
+func benchmarkCPU(b *testing.B, list WatchList) {
 	const changes = 300_000
 	var ours, theirs time.Duration
 	for b.Loop() {
 		db := pgtest.Publisher(b).NewDB(b)
 		db.Exec(b, schema+"SELECT pg_create_logical_replication_slot(current_database(), 'pgoutput')")
-		read := backlogOf(b, db, changes)
+		read := backlogOf(b, db, changes, list)
 		end := db.Value(b, "SELECT pg_current_wal_flush_lsn()")
 
 		before := ownCPU(b)

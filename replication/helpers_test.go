@@ -178,10 +178,12 @@ func (r *run) want(db *pgtest.DB, want ...string) {
 	}
 }
 
-// summary is "insert orders(a b)" for columns, and "insert orders" for a table.
+// summary is "insert orders(a b)" for columns, "insert orders" for a table, and "insert orders: key".
 func summary(o Observation) string {
 	text := fmt.Sprint(o.Operation, " ", o.Table.Name)
-	if o.TableMissing {
+	if o.Key != "" {
+		return text + ": " + o.Key
+	} else if o.TableMissing {
 		return text
 	}
 	var names []string

@@ -40,7 +40,7 @@ func describeAndInsert(oid uint32, table, column string, xid ...uint32) [][]byte
 
 func testJudge(limit int, log *slog.Logger) *judge {
 	r := newReporter(limit, log)
-	r.setList(newIndex(ordersList()))
+	r.setList(newIndex(inspectedList(notesAsKeys)))
 	return newJudge(r)
 }
 

@@ -31,6 +31,7 @@ func TestObservationIdentifiesTheTransaction(t *testing.T) {
 		Table: public("extra"), TableMissing: true, Operation: catalog.Insert,
 		Columns: []catalog.ShapeColumn{{Name: "id", Type: 20, Typmod: -1, Key: true}, {Name: "code", Type: 1043, Typmod: 9}},
 	}
+	want.Shape = &catalog.Shape{Table: want.Table, Identity: catalog.IdentityDefault, Columns: want.Columns}
 	_, _ = fmt.Sscan(fields[0], &want.Commit.XID)
 	_ = want.Commit.EndLSN.UnmarshalText([]byte(fields[1]))
 	_ = want.Commit.LSN.UnmarshalText([]byte(fields[2]))
@@ -55,10 +56,10 @@ func TestAgreesWithTheApplyWorker(t *testing.T) {
 		operation catalog.Operation
 		sql       string
 	}{
-		{Insert, "INSERT INTO orders VALUES (3)"},
-		{Update, "UPDATE orders SET note = 'x' WHERE id = 1"},
-		{Delete, "DELETE FROM orders WHERE id = 2"},
-		{Truncate, "TRUNCATE orders"},
+		{catalog.Insert, "INSERT INTO orders VALUES (3)"},
+		{catalog.Update, "UPDATE orders SET note = 'x' WHERE id = 1"},
+		{catalog.Delete, "DELETE FROM orders WHERE id = 2"},
+		{catalog.Truncate, "TRUNCATE orders"},
 	} {
 		column := "added_before_" + string(step.operation)
 		link.Pub.Exec(t, "ALTER TABLE orders ADD "+column+" int;"+step.sql)
