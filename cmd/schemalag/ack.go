@@ -20,6 +20,8 @@ import (
 
 const maxReason = 1000
 
+var errNoFindings = hinted{errors.New("no daemon has recorded a finding, and no database was given"), errNoDatabase.hint}
+
 type ackCmd struct {
 	Findings []string `arg:"" optional:"" name:"finding" sep:"none" help:"A finding's id, or its object, such as public.orders.note."`
 	All      bool     `help:"Accept every finding there is now, as a baseline."`
@@ -53,8 +55,14 @@ func (c *ackCmd) Run(a *app) error {
 	if c.Reason = strings.TrimSpace(c.Reason); c.Reason == "" || len(c.Reason) > maxReason {
 		return fmt.Errorf("an ack needs a --reason, of at most %d bytes", maxReason)
 	}
-	state, err := store.Open(a.ctx, cfg.StateDir)
-	if err != nil {
+	open := store.Open
+	if len(cfg.Pairs) == 0 {
+		open = store.OpenExisting
+	}
+	state, err := open(a.ctx, cfg.StateDir)
+	if errors.Is(err, store.ErrNoState) {
+		return errNoFindings
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = state.Close() }()
@@ -152,7 +160,7 @@ func currentFindings(a *app, cfg *config.Config, state *store.Store, all bool) (
 			}
 		}
 		if err == nil && len(incidents) == 0 {
-			err = hinted{errors.New("no daemon has recorded a finding, and no database was given"), errNoDatabase.hint}
+			err = errNoFindings
 		}
 		return findings, err
 	}

@@ -53,6 +53,11 @@ func (c *diffCmd) Run(a *app) error {
 	var changes []report.Changes
 	for _, pair := range pairs {
 		s := sources{app: a, state: state, pair: pair, alone: len(pairs) == 1}
+		if c.From == liveSource || c.To == liveSource {
+			if err := s.takeLive(); err != nil {
+				return err
+			}
+		}
 		from, err := s.open(c.From)
 		if err != nil {
 			return err
@@ -106,17 +111,22 @@ type sources struct {
 	pair  config.Pair
 	// alone is set where there is no other pair, so that a file can only be this one's.
 	alone    bool
+	live     catalog.File
 	warnings []string
+}
+
+// takeLive comes first, as the servers' identity finds their labels under any address.
+func (s *sources) takeLive() (err error) {
+	if s.pair.Publisher.IsZero() && s.pair.Subscriber.IsZero() {
+		return errNoDatabase
+	}
+	s.live, s.warnings, err = monitor.Take(s.ctx, s.pair)
+	return err
 }
 
 func (s *sources) open(name string) (catalog.File, error) {
 	if name == liveSource {
-		if s.pair.Publisher.IsZero() && s.pair.Subscriber.IsZero() {
-			return catalog.File{}, errNoDatabase
-		}
-		file, warnings, err := monitor.Take(s.ctx, s.pair)
-		s.warnings = append(s.warnings, warnings...)
-		return file, err
+		return s.live, nil
 	}
 	if secrets.MatchString(name) {
 		return catalog.File{}, hinted{errors.New("a source is live, a label or a file, not a DSN"), "Pass DSNs with --publisher and --subscriber."}
@@ -146,7 +156,7 @@ func (s *sources) label(name string) (catalog.File, error) {
 		if err != nil {
 			return catalog.File{}, err
 		}
-		candidates = []store.Pair{{Name: s.pair.Name}}
+		candidates = []store.Pair{{Name: s.pair.Name, Publisher: originOf(s.live.Publisher), Subscriber: originOf(s.live.Subscriber)}}
 		for _, other := range storedAs(s.pair, known) {
 			candidates = append(candidates, store.Pair{Name: other})
 		}
@@ -159,4 +169,11 @@ func (s *sources) label(name string) (catalog.File, error) {
 		}
 	}
 	return catalog.File{}, err
+}
+
+func originOf(snap *catalog.Snapshot) store.Origin {
+	if snap == nil {
+		return store.Origin{}
+	}
+	return store.OriginOf(snap.Server)
 }

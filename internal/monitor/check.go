@@ -106,10 +106,7 @@ func Take(ctx context.Context, pair config.Pair) (file catalog.File, warnings []
 	e := newEnds(pair.Publisher, pair.Subscriber)
 	defer e.close()
 	if e.read(ctx) {
-		e.each(func(s *server) error {
-			_, err := s.complete(ctx)
-			return err
-		})
+		e.each(func(s *server) error { return s.complete(ctx) })
 	}
 	for _, s := range e.given() {
 		if s.err != nil {

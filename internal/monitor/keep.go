@@ -107,7 +107,7 @@ func (l *loop) saveHistory(ctx context.Context) {
 		if !l.unsaved[s] {
 			continue
 		}
-		if _, err := s.complete(ctx); err != nil && ctx.Err() == nil {
+		if err := s.complete(ctx); err != nil && ctx.Err() == nil {
 			l.log.Warn("a snapshot goes into the history without the text of some expressions", "side", s.side, "error", err)
 		}
 		if _, err := l.store.AddHistory(ctx, l.pair.Name, s.side, s.snap); err != nil {

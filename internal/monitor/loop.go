@@ -207,6 +207,7 @@ func (l *loop) adopt(out Outcome) {
 	if l.outcome != nil && len(l.outcome.Links) > 0 && len(out.Links) > 0 && (l.pub.stale() || l.sub.stale()) {
 		// The catalogs would not stand still, so what is new has to show twice.
 		view.Findings = alsoIn(view.Findings, l.outcome.All())
+		l.probeAt = time.Now().Add(min(time.Until(l.probeAt), slowestProbe))
 	}
 	if l.view == nil || !slices.EqualFunc(l.view.Findings, view.Findings, func(a, b diff.Finding) bool { return a.ID == b.ID && a.Status == b.Status }) {
 		tables := 0

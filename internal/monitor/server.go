@@ -151,20 +151,19 @@ func (s *server) deparse(ctx context.Context, exprs iter.Seq[*catalog.Expr]) err
 	return s.use(ctx, readTimeout, func(ctx context.Context, conn *pgx.Conn) error { return catalog.Deparse(ctx, conn, exprs) })
 }
 
-// complete fetches the text of every expression, and returns how many are still
-// without, as their tables are locked.
-func (s *server) complete(ctx context.Context) (missing int, err error) {
+// complete fetches the text of every expression whose table is not locked.
+func (s *server) complete(ctx context.Context) error {
 	// A backend keeps every table that it has opened in its memory.
 	const manyTables = 200
 	before := unread(s.snap)
 	if before == 0 {
-		return 0, nil
+		return nil
 	}
-	err = s.deparse(ctx, s.snap.Exprs())
+	err := s.deparse(ctx, s.snap.Exprs())
 	if before > manyTables {
 		s.close()
 	}
-	return unread(s.snap), err
+	return err
 }
 
 func unread(snap *catalog.Snapshot) (n int) {
