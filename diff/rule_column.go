@@ -3,6 +3,7 @@ package diff
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -139,7 +140,7 @@ func (p *path) unsentColumns() {
 		}
 		name, object := ident.Quote(to.Name), columnObject(p.from.Name, to.Name)
 		switch {
-		case to.NotNull && p.fill(to) == nil && to.Generated == "" && p.from.operations.Insert:
+		case to.NotNull && p.from.operations.Insert && p.staysNull(to):
 			p.requiredColumn(p.to, to)
 		case from != nil && from.Computed():
 			p.unsentGenerated(from, to)
@@ -149,6 +150,16 @@ func (p *path) unsentColumns() {
 			p.harmless(extraColumn, object, fmt.Sprintf("The publisher does not send %s. The subscriber fills it itself.", name))
 		}
 	}
+}
+
+// staysNull reports whether an insert leaves an unsent column NULL, as DEFAULT NULL does too.
+func (p *path) staysNull(to *catalog.Column) bool {
+	fill := p.fill(to)
+	if to.Generated != "" || fill == nil {
+		return to.Generated == ""
+	}
+	sql, _ := p.text(p.sub, fill)
+	return strings.HasPrefix(strings.TrimLeft(sql, "("), "NULL::")
 }
 
 func (p *path) requiredColumn(target *catalog.Table, to *catalog.Column) {

@@ -52,23 +52,43 @@ func (p *path) routing() {
 			covered[origin] = true
 		}
 	}
-	var routed *logic.Expr
-	var first *Finding
-	for _, source := range p.from.sources {
-		if covered[source] {
-			continue
-		}
-		if p.blind = false; routed == nil {
-			routed = new(p.routed(p.to))
-		}
-		result := p.row(source).Implies(p.stored(*routed))
-		if f := p.conclude(p.routingDemand(source), result); first == nil && result.Verdict != logic.Implied {
-			first = &f
-		}
+	sources := slices.DeleteFunc(slices.Clone(p.from.sources), func(t *catalog.Table) bool { return covered[t] })
+	if len(sources) == 0 {
+		return
 	}
-	if first != nil {
-		p.riskOfRow(*first, *routed)
+	p.blind = false
+	routed := p.routed(p.to)
+	if gaps := p.gaps(sources, p.stored(routed), nil); gaps != nil {
+		p.riskOfRow(gaps[0], routed)
 	}
+}
+
+// maxGaps bounds how many of a table's partitions are named at once.
+const maxGaps = 24
+
+// gaps reports the sources that have rows which are not routed. It asks about
+// many at a time, as there can be thousands and most are fine.
+func (p *path) gaps(sources []*catalog.Table, routed logic.Expr, found []Finding) []Finding {
+	if len(found) == maxGaps {
+		return found
+	}
+	if len(sources) == 1 {
+		result := p.row(sources[0]).Implies(routed)
+		if result.Verdict != logic.Implied {
+			found = append(found, p.conclude(p.routingDemand(sources[0]), result))
+		}
+		return found
+	}
+	bounds := make([]logic.Expr, len(sources))
+	for i, source := range sources {
+		bounds[i] = p.bound(p.pub, source, p.from.Table)
+	}
+	row := p.row(p.from.Table)
+	if row.Holds = append(row.Holds, logic.Or(bounds...)); row.Implies(routed).Verdict == logic.Implied {
+		return found
+	}
+	half := len(sources) / 2
+	return p.gaps(sources[half:], routed, p.gaps(sources[:half], routed, found))
 }
 
 // sameBounds reports whether a publisher's table has all the bounds of the

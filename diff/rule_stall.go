@@ -115,7 +115,7 @@ func (l Link) Conflict(findings []Finding, table catalog.Name, x *catalog.Index,
 		f = findings[i]
 	}
 	risk := Risk{Table: table, Finding: f, seal: c.seal(c.sub.Table(table))}
-	return risk.Sighting(Fault{Certain, conflictError(x)}, tx, Backlog)
+	return risk.Sighting(Fault{Certain, c.conflictError(c.sub.Table(table), x)}, tx, Backlog)
 }
 
 func (c *comparison) stall() {

@@ -23,7 +23,8 @@ var (
 		Name: "rows-not-found", Impact: Diverges,
 		Summary: "The subscriber looks for rows by values that are not sent, and skips UPDATE and DELETE.",
 		Explanation: "Without a key it compares whole rows, and takes each column that is not sent for NULL. It finds " +
-			"nothing if its own default fills such a column, or if a partition logs less than the root that it is sent as promises. " +
+			"nothing if its own default fills such a column, if a partition logs less than the root that it is sent as promises, " +
+			"or if on PostgreSQL 18 its primary key is deferrable. " +
 			"The change is dropped without an error.",
 		Remedy: "Give both sides a key, or make the columns and replica identities agree. Then compare the rows.",
 	})
@@ -78,8 +79,10 @@ func (p *path) lookup(target *catalog.Table, sources []*catalog.Table) {
 	}
 	// The stream describes the sent table's identity, whichever partition a row is from.
 	promised := slices.DeleteFunc(identityColumns(p.from.Table), func(c string) bool { return !p.from.sends(p.from.Column(c)) })
-	switch unsent := outside(key, promised); {
-	case key == nil && p.from.Identity != catalog.IdentityFull:
+	// From 18 on a deferrable primary key lets the change in, and is then not used.
+	deferred := findIndex(target, func(x *catalog.Index) bool { return key == nil && x.Primary && p.sub.Server.Major() >= 18 })
+	switch unsent := outside(append(keyColumns(deferred), key...), promised); {
+	case key == nil && deferred == nil && p.from.Identity != catalog.IdentityFull:
 		f := p.lookupFinding(fmt.Sprintf("The subscriber has no key on %s, and the publisher does not send whole old rows.", name), p.giveKey(target, sources)...)
 		f.Error = fmt.Sprintf(`logical replication target relation "%s.%s" has neither REPLICA IDENTITY index nor PRIMARY KEY `+
 			`and published relation does not have REPLICA IDENTITY FULL`, p.from.Name.Schema, p.from.Name.Name)
@@ -87,10 +90,17 @@ func (p *path) lookup(target *catalog.Table, sources []*catalog.Table) {
 		return
 	case unsent != nil:
 		f := p.lookupFinding(fmt.Sprintf("The subscriber finds rows of %s by (%s). The replica identity of the publisher's %s does not include %s.",
-			name, ident.List(key), p.from.Name, ident.List(unsent)), p.giveKey(target, sources)...)
+			name, ident.List(append(keyColumns(deferred), key...)), p.from.Name, ident.List(unsent)), p.giveKey(target, sources)...)
 		f.Error = fmt.Sprintf(`publisher did not send replica identity column expected by the logical replication target relation "%s.%s"`,
 			p.from.Name.Schema, p.from.Name.Name)
 		p.riskOfOperation(p.report(unusableIdentity, object, f), rowLookups, target == p.to)
+		return
+	case key == nil && p.from.Identity != catalog.IdentityFull && slices.ContainsFunc(p.from.Columns, func(c catalog.Column) bool {
+		return p.from.sends(&c) && !slices.Contains(promised, c.Name)
+	}):
+		p.report(rowsNotFound, object, p.lookupFinding(
+			fmt.Sprintf("The subscriber's primary key on %s is deferrable, so it looks for whole old rows, which are not sent. It finds none, and skips the change.", name),
+			append(p.giveKey(target, sources), p.recopy())...))
 		return
 	case key == nil:
 		key = promised

@@ -16,7 +16,8 @@ var stricterUnique = define(Rule{
 	Summary: "A unique or exclusion constraint on the subscriber refuses rows that the publisher can hold together.",
 	Explanation: "It is harmless only if the publisher has one that is at least as strict: on the same columns or fewer, " +
 		"over the same rows or more, with NULLs, letter case and rounding treated alike, and checked at once. " +
-		"The subscriber checks row by row, so a constraint that the publisher defers does not count.",
+		"The subscriber checks row by row, so a constraint that the publisher defers does not count. " +
+		`From PostgreSQL 18 on the error reads: conflict detected on relation "…".`,
 	Error:  `duplicate key value violates unique constraint "…"`,
 	Remedy: "Drop it on the subscriber. To tighten instead, add it on the publisher, let the backlog drain, and on the subscriber last.",
 })
@@ -59,7 +60,7 @@ func (p *path) uniqueness(origin, target *catalog.Table, x *catalog.Index) {
 		})
 	default:
 		f := Finding{
-			When: SomeValues, Error: conflictError(x), Evidence: p.between("nothing implies "+what, what),
+			When: SomeValues, Error: p.conflictError(target, x), Evidence: p.between("nothing implies "+what, what),
 			Message: fmt.Sprintf("The subscriber has %s. %s", what, u.why()),
 			Example: fmt.Sprintf("two rows that agree in %s", ident.List(indexReads(x))),
 			Repair:  p.dropIndex(target, x, writerFirst),
@@ -90,9 +91,12 @@ func (p *path) replaceKey(target *catalog.Table, x *catalog.Index) []Step {
 	return append(steps, Step{Side: Subscriber, Action: AddConstraint, Object: tableObject(target.Name), Definition: primaryKeySQL(key)})
 }
 
-func conflictError(x *catalog.Index) string {
-	if x.Exclusion {
+func (c *comparison) conflictError(t *catalog.Table, x *catalog.Index) string {
+	switch {
+	case x.Exclusion:
 		return fmt.Sprintf(`conflicting key value violates exclusion constraint "%s"`, x.Name)
+	case c.sub.Server.Major() >= 18:
+		return fmt.Sprintf(`conflict detected on relation "%s.%s": conflict=…`, t.Name.Schema, t.Name.Name)
 	}
 	return fmt.Sprintf(`duplicate key value violates unique constraint "%s"`, x.Name)
 }

@@ -19,6 +19,8 @@ type Link struct {
 
 // LinkOptions are pieces of CREATE SUBSCRIPTION.
 type LinkOptions struct {
+	// Name is the subscription's, which must be new on both servers. The default is made up.
+	Name string
 	// Publications is a comma-separated list. The default is "pub".
 	Publications string
 	// With is the list of options, such as "binary = true". Unless it mentions
@@ -46,7 +48,7 @@ func Subscribe(t testing.TB, pub, sub *DB, opts LinkOptions) *Link {
 	if pub.Server == sub.Server {
 		t.Fatal("CREATE SUBSCRIPTION within one server waits for itself: use two servers")
 	}
-	link := &Link{Pub: pub, Sub: sub, Name: fmt.Sprintf("sub%d", serial.Add(1))}
+	link := &Link{Pub: pub, Sub: sub, Name: cmp.Or(opts.Name, fmt.Sprintf("sub%d", serial.Add(1)))}
 	with := opts.With
 	if !strings.Contains(strings.ToLower(with), "copy_data") {
 		with = strings.TrimSuffix("copy_data = false, "+strings.TrimSpace(with), ", ")
