@@ -91,7 +91,8 @@ func continues(before, after *Reading) bool {
 
 // Glance adds readings from sample until the state is known or suspect: one for
 // a link that is caught up or has no worker, and half a second's worth for one
-// whose worker lives on. [Assessor.Decide] can go on from there.
+// whose worker lives on. Unless the result is [Health.Decided], [Assessor.Decide]
+// can go on from there.
 func (a *Assessor) Glance(ctx context.Context, sample func(context.Context) (Reading, error)) (Health, error) {
 	return a.burst(ctx, sample, func(h Health) bool { return h.State != Undecided || h.Suspect })
 }

@@ -99,12 +99,12 @@ func TestBacklogEndsWhereTheLogEndsWithinARecord(t *testing.T) {
 	db := privateDB(t, map[string]string{"wal_writer_flush_after": "0"})
 	config := withSlot(t, db)
 	db.Exec(t, "INSERT INTO orders VALUES (1)")
-	conn := db.Connect(t, "postgres")
+	open := begin(t, db, "") // its end would flush the rest
 	pgtest.Eventually(t, "only whole pages of a record are flushed", func() bool {
-		exec(t, conn, "SELECT pg_logical_emit_message(false, 'filler', repeat('x', 50000))")
+		exec(t, open, "SELECT pg_logical_emit_message(true, 'filler', repeat('x', 50000))")
 		return db.Value(t, "SELECT (pg_current_wal_flush_lsn() - '0/0') % 8192") == "0"
 	})
-	config.MaxTime = 8 * time.Second // less than the server takes to flush the rest
+	config.MaxTime = 5 * time.Second // the server flushes the rest after up to 15
 	visitBacklog(t, db, config).want(t, "insert orders ['1' NULL]")
 }
 
@@ -234,7 +234,9 @@ func TestBacklogDecodingErrors(t *testing.T) {
 		_ = config.From.UnmarshalText([]byte(db.Value(t, "SELECT pg_current_wal_flush_lsn()")))
 		db.Exec(t, "INSERT INTO orders VALUES (3)")
 		config.Publications = []string{"late", "narrow"}
-		wantDecodingError(t, visitBacklog(t, db, config), codeFeatureNotSupported, "different column lists")
+		if e := wantDecodingError(t, visitBacklog(t, db, config), codeFeatureNotSupported, "different column lists"); errors.Is(e, ErrNoPublication) {
+			t.Error("the error is ErrNoPublication")
+		}
 	}
 }
 

@@ -36,7 +36,7 @@ func notesAsKeys(*catalog.Shape) Inspector {
 
 // describe writes a change as "update orders [1 NULL] [2 'a']", with the old row first.
 func describe(c catalog.Change) string {
-	text := fmt.Sprint(c.Operation, " ", c.Shape.Table.Name)
+	parts := []string{string(c.Operation), c.Shape.Table.Name}
 	for _, row := range [][]catalog.Value{c.Old, c.New} {
 		if row == nil {
 			continue
@@ -50,12 +50,12 @@ func describe(c catalog.Change) string {
 				values[i] = "same"
 			}
 		}
-		text += fmt.Sprint(" ", values)
+		parts = append(parts, fmt.Sprint(values))
 	}
 	if c.With != nil {
-		text += fmt.Sprint(" ", c.With)
+		parts = append(parts, fmt.Sprint(c.With))
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 func TestInspectorSeesValues(t *testing.T) {
