@@ -45,6 +45,8 @@ type Risk struct {
 	// Finding is what such a change shows. It need not be among the link's: a
 	// value can settle what the catalogs left open.
 	Finding Finding
+	// Provable is set where a change can be [Certain] to set it off.
+	Provable bool
 
 	operations catalog.Operations
 	columns    []string
@@ -94,7 +96,7 @@ func (r *Risk) Bind(shape *catalog.Shape) func(catalog.Change) Fault {
 }
 
 func (p *path) risk(f Finding, operations catalog.Operations, columns []string, prepare func() test) *Risk {
-	r := &Risk{Table: p.from.Name, Finding: f, operations: operations, columns: columns, prepare: prepare}
+	r := &Risk{Table: p.from.Name, Finding: f, Provable: true, operations: operations, columns: columns, prepare: prepare}
 	// Until a table's copy is done, the apply worker passes over its changes.
 	if t := p.subscribed[p.from.Name]; t != nil && copied(t) {
 		r.seal = p.seal(p.to)
@@ -107,7 +109,7 @@ func (p *path) risk(f Finding, operations catalog.Operations, columns []string, 
 // to reach the table in question.
 func (p *path) riskOfOperation(f Finding, operations catalog.Operations, sure bool) {
 	fault := Fault{Proof: max(Suspected, proofIf(sure, Certain))}
-	p.risk(f, operations, nil, func() test { return func([]catalog.Value, catalog.Change) Fault { return fault } })
+	p.risk(f, operations, nil, func() test { return func([]catalog.Value, catalog.Change) Fault { return fault } }).Provable = sure
 }
 
 // suspect is for findings that nothing but a halt can confirm.
@@ -141,7 +143,7 @@ func (p *path) riskOfBytes(f Finding, column string, always bool) {
 			return Fault{Proof: proofIf(row[0].Text != nil, proof)}
 		}
 	})
-	r.keyToo, r.bytes = true, true
+	r.keyToo, r.bytes, r.Provable = true, true, always
 }
 
 // riskOfRow evaluates a requirement of the subscriber on each new row.
@@ -176,11 +178,11 @@ func (p *path) riskOfRow(f Finding, requirement logic.Expr) {
 	})
 }
 
-// Risks returns the risks for changes that the publisher made in the past, to
+// PastRisks returns the risks for changes that the publisher made in the past, to
 // the one table of shaped, a snapshot from [catalog.Describe]. Its catalog may
 // have been different then, so nothing is taken for granted of the rows. The
 // subscriber's expressions in wanted would make the risks complete.
-func (l Link) Risks(shaped *catalog.Snapshot) (risks []*Risk, wanted []*catalog.Expr) {
+func (l Link) PastRisks(shaped *catalog.Snapshot) (risks []*Risk, wanted []*catalog.Expr) {
 	past := *shaped
 	past.Publications = nil
 	for _, name := range l.Sends() {

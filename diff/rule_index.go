@@ -85,7 +85,7 @@ func (p *path) entrySize(origin, target *catalog.Table, x *catalog.Index) {
 			}
 			return Fault{Proof: proofIf(size > maxEntry, Suspected)}
 		}
-	})
+	}).Provable = false
 }
 
 // long returns nil if the columns fit into one entry, and else the ones to blame.

@@ -26,5 +26,6 @@ SELECT pg_catalog.concat_ws(' ',
     (SELECT sum(pg_catalog.hash_record(ROW(oid, rolname, rolsuper, rolbypassrls, rolinherit))) FROM pg_catalog.pg_roles),
     (SELECT sum(pg_catalog.hash_record(ROW(oid, subname, subowner, subenabled, subbinary, subslotname, subpublications
         {{if ge .Major 15}}, subdisableonerr{{end}}{{if ge .Major 16}}, subrunasowner, suborigin{{end}})))
-     FROM pg_catalog.pg_subscription))
+     FROM pg_catalog.pg_subscription
+     WHERE subdbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())))
 {{define "sum"}}coalesce(sum(pg_catalog.hashint8(xmin::pg_catalog.text::pg_catalog.int8)), 0){{end}}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
@@ -17,6 +18,14 @@ type Cause struct {
 	// Culprit is the transaction that it stops at, if it does stop: the first that
 	// has a fault, or that would have left a trace had it been applied.
 	Culprit *Transaction
+	// Confirmed is for the caller to note that the subscription was seen to halt there.
+	Confirmed bool
+}
+
+// SameCulprit reports whether two causes name one transaction and one suspect.
+func (c Cause) SameCulprit(other Cause) bool {
+	return c.Culprit != nil && other.Culprit != nil && c.Culprit.LSN == other.Culprit.LSN &&
+		slices.EqualFunc(c.Culprit.Suspects, other.Culprit.Suspects, func(a, b Fault) bool { return a.Finding.ID == b.Finding.ID && a.Seal == b.Seal })
 }
 
 // FindCause reads the backlog as far as the culprit. If it may not or cannot, it
@@ -75,14 +84,15 @@ func (c Cause) Passed(now replication.Reading) bool {
 }
 
 // Sightings returns the culprit's faults. Once the subscription is known to be
-// halted, and with no fault, a single suspect is one too.
+// halted, and with no fault, a suspect is one too, unless there are others elsewhere.
 func (c Cause) Sightings(halted bool) []diff.Sighting {
 	if c.Culprit == nil {
 		return nil
 	}
 	faults := c.Culprit.Faults
-	if len(faults) == 0 && halted && len(c.Culprit.Suspects) == 1 {
-		faults = c.Culprit.Suspects
+	if suspects := c.Culprit.Suspects; len(faults) == 0 && halted && len(suspects) > 0 &&
+		!slices.ContainsFunc(suspects, func(f Fault) bool { return f.Finding.Object != suspects[0].Finding.Object }) {
+		faults = suspects[:1]
 	}
 	sightings := make([]diff.Sighting, len(faults))
 	for i, fault := range faults {

@@ -113,7 +113,7 @@ func Scan(ctx context.Context, source Source, options Options) (Summary, error) 
 	var err error
 	s.summary.Backlog, err = replication.ReadBacklog(ctx, replication.BacklogConfig{
 		Conn: source.Replication, Publications: reader.Publications, LocalOnly: reader.LocalOnly, Slot: reader.Slot,
-		From: source.Reading.Subscriber.Origin, MaxTime: options.MaxTime, MaxBytes: options.MaxBytes,
+		Encoding: source.Link.Subscriber.Server.Encoding, From: source.Reading.Subscriber.Origin, MaxTime: options.MaxTime, MaxBytes: options.MaxBytes,
 	}, replication.Visitor{
 		Begin:  func(c replication.Commit) error { s.tx = &Transaction{Commit: c}; return nil },
 		Change: s.change,

@@ -44,7 +44,7 @@ func (s *scan) shape(shape *catalog.Shape) (*shaped, error) {
 	s.shapes[shape] = sh
 	if sighting, lacks := s.Link.Lacks(shape, diff.Transaction{}); lacks {
 		sh.lacking = &sighting
-		return sh, NameTypes(s.ctx, s.Publisher, s.Link, shape, sighting.Columns)
+		return sh, NameTypes(s.ctx, s.Publisher, s.Link.Publisher, sub, shape, sighting.Columns)
 	}
 	if sh.applied = slices.ContainsFunc(s.Link.Reader.Tables, func(t catalog.SubscribedTable) bool {
 		return t.Name == shape.Table && (t.State == catalog.SyncReady || t.State == catalog.SyncSynchronized)
@@ -77,23 +77,23 @@ func (s *scan) pastRisks(shape *catalog.Shape) ([]*diff.Risk, error) {
 	}
 	link := s.Link
 	link.Include = nil // an excluded table stops the subscription all the same
-	_, wanted := link.Risks(described)
+	_, wanted := link.PastRisks(described)
 	wanted = append(wanted, peek.Wanted(link.Subscriber, link.Subscriber.Table(shape.Table))...)
 	if err := catalog.Deparse(s.ctx, s.Subscriber, slices.Values(wanted)); err != nil {
 		return nil, err
 	}
-	risks, _ := link.Risks(described)
+	risks, _ := link.PastRisks(described)
 	return risks, nil
 }
 
 // NameTypes fills in the types of a shape's columns, where the subscriber has a
 // type of that name.
-func NameTypes(ctx context.Context, publisher *pgx.Conn, link diff.Link, shape *catalog.Shape, columns []diff.SightedColumn) error {
+func NameTypes(ctx context.Context, publisher *pgx.Conn, pub, sub *catalog.Snapshot, shape *catalog.Shape, columns []diff.SightedColumn) error {
 	const firstUserOID = 16384
 	for i := range columns {
 		c := shape.Columns[slices.IndexFunc(shape.Columns, func(c catalog.ShapeColumn) bool { return c.Name == columns[i].Name })]
-		if c.Type >= firstUserOID && !slices.ContainsFunc(link.Publisher.Types, func(t *catalog.Type) bool {
-			return t.OID == c.Type && link.Subscriber.Type(t.Name) != nil
+		if c.Type >= firstUserOID && !slices.ContainsFunc(pub.Types, func(t *catalog.Type) bool {
+			return t.OID == c.Type && sub.Type(t.Name) != nil
 		}) {
 			continue
 		}

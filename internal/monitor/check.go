@@ -13,6 +13,7 @@ import (
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/store"
+	"github.com/schemalag/schemalag/internal/summary"
 )
 
 const (
@@ -26,6 +27,8 @@ const (
 type Link struct {
 	diff.Link
 	diff.Result
+	// Health is nil where the subscription was not examined.
+	Health *summary.Health
 }
 
 // Outcome is what a check of one pair has found.
@@ -56,6 +59,8 @@ type checker struct {
 	pair   config.Pair
 	memory store.Memory
 	past   *past
+	// vitals is nil unless running subscriptions are examined too.
+	vitals map[string]*vitals
 }
 
 func newChecker(pair config.Pair, state *store.Store) *checker {
@@ -72,11 +77,8 @@ func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outco
 		group.Go(func() error {
 			c := newChecker(pair, state)
 			defer c.close()
-			if !c.read(ctx) {
-				outcomes[i] = c.failure()
-				return nil
-			}
-			outcomes[i] = c.judgeRemembering(ctx)
+			c.vitals = map[string]*vitals{}
+			outcomes[i] = c.readAndJudge(ctx)
 			return nil
 		})
 	}
@@ -133,6 +135,13 @@ func (c *checker) failure() Outcome {
 	return out
 }
 
+func (c *checker) readAndJudge(ctx context.Context) Outcome {
+	if !c.read(ctx) {
+		return c.failure()
+	}
+	return c.judgeRemembering(ctx)
+}
+
 // judgeRemembering takes in what a daemon has stored about these databases.
 func (c *checker) judgeRemembering(ctx context.Context) Outcome {
 	var err error
@@ -173,8 +182,18 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		if !ok {
 			return c.failure()
 		}
-		out.Links = append(out.Links, Link{link, result})
+		judged := Link{Link: link, Result: result}
+		if c.vitals != nil && link.Slot() != nil {
+			judged.Result = c.examine(ctx, &judged.Link, result)
+			if v := c.vitals[link.Title()]; v.health.State != "" {
+				judged.Health = summary.HealthOf(v.health)
+			}
+		}
+		out.Links = append(out.Links, judged)
 	}
+	maps.DeleteFunc(c.vitals, func(name string, _ *vitals) bool {
+		return !slices.ContainsFunc(out.Links, func(l Link) bool { return l.Title() == name && l.Slot() != nil })
+	})
 	return out
 }
 
@@ -185,6 +204,10 @@ func (c *checker) compare(ctx context.Context, link *diff.Link) (result diff.Res
 		if result.WantsHistory && link.Earlier == nil {
 			link.Earlier = c.past.snapshots(ctx)
 			learnt = link.Earlier != nil
+		}
+		if len(result.Gauges) > 0 && link.Headroom == nil && c.vitals != nil {
+			link.Headroom = c.gauge(ctx, result.Gauges)
+			learnt = learnt || len(link.Headroom) > 0
 		}
 		if !c.each(func(s *server) error {
 			if len(result.Wanted[s.side]) == 0 {

@@ -50,8 +50,10 @@ type loop struct {
 
 func newLoop(d *daemon, pair config.Pair) *loop {
 	log := d.log.With("pair", pair.Name)
+	c := newChecker(pair, d.store)
+	c.vitals = map[string]*vitals{}
 	return &loop{
-		daemon: d, checker: newChecker(pair, d.store), log: log, tracker: d.store.Tracker(pair.Name),
+		daemon: d, checker: c, log: log, tracker: d.store.Tracker(pair.Name),
 		streams: newStreams(pair, log), keeper: newKeeper(), scheduledAt: time.Now(),
 	}
 }
@@ -141,7 +143,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	if !l.followSlots(ctx) {
 		return false
 	}
-	if l.streams.changed() || l.dirty || l.waitsForLock() {
+	if l.pulse(ctx); l.streams.changed() || l.dirty || l.waitsForLock() {
 		return l.rejudge(ctx)
 	}
 	return true
@@ -158,6 +160,7 @@ func (l *loop) rejudge(ctx context.Context) bool {
 	}
 	l.streams.prune(out)
 	memory := store.Memory{Matched: maps.Clone(l.memory.Matched), Sightings: map[string][]diff.Sighting{}, Refusals: map[string]string{}}
+	memory.Slots = l.slotsAfter(out)
 	for i := range out.Links {
 		link := &out.Links[i]
 		if link.Slot() != nil && out.Publisher.Server.SystemID != "" {
@@ -166,8 +169,9 @@ func (l *loop) rejudge(ctx context.Context) bool {
 			}
 			memory.Matched[link.Title()] = out.Publisher.Server.SystemID
 		}
-		if len(link.Live) > 0 {
-			memory.Sightings[link.Title()] = link.Live
+		// A backlog can be read again, and the stream cannot.
+		if live := slices.DeleteFunc(slices.Clone(link.Live), func(s diff.Sighting) bool { return s.Source == diff.Backlog }); len(live) > 0 {
+			memory.Sightings[link.Title()] = live
 		}
 		if reason := l.streams.refusal(link.Title()); reason != "" {
 			link.Findings = append(link.Findings, link.NoStream(reason))

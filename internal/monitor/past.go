@@ -25,7 +25,7 @@ type past struct {
 // adopt finds the pair by its databases, as a command may have reached them by
 // other means than the daemon, and returns the daemon's memory of it.
 func (p *past) adopt(ctx context.Context, pub, sub *catalog.Snapshot) (store.Memory, error) {
-	all := store.Memory{Sightings: map[string][]diff.Sighting{}, Matched: map[string]string{}}
+	all := store.Memory{Sightings: map[string][]diff.Sighting{}, Matched: map[string]string{}, Slots: map[string]store.SlotMemory{}}
 	if p.store == nil {
 		return all, nil
 	}
@@ -47,6 +47,7 @@ func (p *past) adopt(ctx context.Context, pub, sub *catalog.Snapshot) (store.Mem
 			return all, err
 		}
 		maps.Copy(all.Matched, memory.Matched)
+		maps.Copy(all.Slots, memory.Slots)
 		for link, sightings := range memory.Sightings {
 			all.Sightings[link] = append(all.Sightings[link], sightings...)
 		}

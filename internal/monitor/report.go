@@ -11,6 +11,7 @@ import (
 	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/notify"
 )
 
 // Report gathers outcomes, with the acks that hold at that time.
@@ -45,6 +46,7 @@ func (o Outcome) reportLinks() []report.Link {
 	for _, link := range o.Links {
 		l := base
 		l.Name, l.Tables, l.Planned, l.Judged, l.Findings = link.Title(), link.Tables, link.Reader == nil, true, link.Findings
+		l.Health = link.Health
 		links = append(links, l)
 	}
 	for _, f := range o.Findings {
@@ -70,14 +72,20 @@ func database(snap *catalog.Snapshot, address dsn.DSN) report.Database {
 
 // view is the outcome as incidents see it.
 func (o Outcome) view() incident.View {
-	v := incident.View{Links: map[string]incident.Link{}, Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter}
-	for _, link := range o.reportLinks() {
-		v.Links[link.Name] = incident.Link{Route: link.Publisher.Address + " → " + link.Subscriber.Address, Unjudged: !link.Judged}
-		for _, f := range link.Findings {
-			if f.Impact != diff.Compatible {
-				v.Findings = append(v.Findings, f)
-			}
-		}
+	return incident.View{
+		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter,
+		Findings: slices.DeleteFunc(o.All(), func(f diff.Finding) bool { return f.Impact == diff.Compatible }),
 	}
-	return v
+}
+
+func (o Outcome) viewLinks() map[string]incident.Link {
+	links := map[string]incident.Link{}
+	for _, link := range o.reportLinks() {
+		l := incident.Link{Route: link.Publisher.Address + " → " + link.Subscriber.Address, Unjudged: !link.Judged}
+		if link.Stuck() {
+			l.Facts = []notify.Fact{{Label: "Retained WAL", Value: link.Health.WAL()}}
+		}
+		links[link.Name] = l
+	}
+	return links
 }

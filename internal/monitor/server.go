@@ -211,6 +211,21 @@ func (e ends) each(work func(*server) error) bool {
 	return e.pub.err == nil && e.sub.err == nil
 }
 
+// together runs work that needs both connections. After an error neither is
+// kept, as it may be in the middle of something.
+func (e ends) together(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := errors.Join(e.pub.connect(ctx), e.sub.connect(ctx))
+	if err == nil {
+		err = work(ctx)
+	}
+	if err != nil {
+		e.close()
+	}
+	return err
+}
+
 // internalError stands for a panic, which would otherwise end the watch of every
 // pair, with the exit code of reproduced trouble.
 func internalError(r any) error {

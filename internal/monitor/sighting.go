@@ -2,12 +2,14 @@ package monitor
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/backlog"
 	"github.com/schemalag/schemalag/replication"
 )
 
@@ -21,7 +23,7 @@ func (l *loop) sight(ctx context.Context, news []observed) []observed {
 	for i, seen := range news {
 		sighting := untyped(seen.Observation)
 		l.pub.err = l.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-			return l.nameTypes(ctx, conn, seen.Columns, sighting.Columns)
+			return backlog.NameTypes(ctx, conn, l.pub.snap, l.sub.snap, seen.Shape, sighting.Columns)
 		})
 		if l.pub.err != nil {
 			return news[i:]
@@ -42,37 +44,24 @@ func (l *loop) remember(link string, sighting diff.Sighting) {
 }
 
 func untyped(o replication.Observation) diff.Sighting {
-	s := diff.Sighting{Table: o.Table, Transaction: diff.Transaction{XID: o.Commit.XID, LSN: o.Commit.LSN, CommittedAt: o.Commit.Time.UTC()}}
+	s := diff.Sighting{Table: o.Table}
+	if o.Key != "" {
+		_ = json.Unmarshal([]byte(o.Key), &s) // inspect wrote it
+	}
+	s.Transaction = backlog.TransactionOf(o.Commit)
 	for _, column := range o.Columns {
 		s.Columns = append(s.Columns, diff.SightedColumn{Name: column.Name, Key: column.Key})
 	}
 	return s
 }
 
-// nameTypes fills in the types of the columns, where the subscriber could use
-// that name.
-func (c *checker) nameTypes(ctx context.Context, conn *pgx.Conn, sent []replication.Column, sighted []diff.SightedColumn) (err error) {
-	for i, column := range sent {
-		if c.shared(column.Type) {
-			if sighted[i].Type, err = catalog.TypeSQL(ctx, conn, column.Type, column.Typmod); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// shared reports whether both sides have a type of the publisher's.
-func (c *checker) shared(oid catalog.OID) bool {
-	const firstUserOID = 16384
-	return oid < firstUserOID ||
-		slices.ContainsFunc(c.pub.snap.Types, func(t *catalog.Type) bool { return t.OID == oid && c.sub.snap.Type(t.Name) != nil })
-}
+// pending reports whether a sighting ends once its transaction is applied.
+func pending(s diff.Sighting) bool { return s.Finding == nil || s.Finding.Impact == diff.Halts }
 
 // followSlots notices when a subscription has got past a sighting, which no
 // catalog shows. It reports whether the publisher answered.
 func (l *loop) followSlots(ctx context.Context) bool {
-	if len(l.memory.Sightings) == 0 {
+	if l.outcome != nil && !slices.ContainsFunc(l.outcome.Links, func(link Link) bool { return slices.ContainsFunc(link.Live, pending) }) && !l.dirty {
 		return true
 	}
 	l.pub.err = l.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {

@@ -118,6 +118,11 @@ func watchList(link Link) replication.WatchList {
 		}
 		tables[t.Name] = replication.WatchedTable{Columns: columns}
 	}
+	for table, risks := range atRisk(link) {
+		watched := tables[table]
+		watched.Inspect = inspect(risks)
+		tables[table] = watched
+	}
 	for _, sighting := range link.Live {
 		watched, known := tables[sighting.Table]
 		watched.Ignored = watched.Ignored || !known

@@ -7,6 +7,7 @@ import (
 
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/summary"
+	"github.com/schemalag/schemalag/replication"
 )
 
 // How many are shown before the rest is folded into a count.
@@ -35,11 +36,26 @@ func (a assessment) layOut(w writer, all bool) {
 		w.section(fmt.Sprintf("%s, from %s to %s: %s", join(" of ", string(c.Side), when(a.manyPairs(), c.Pair)), c.From, c.To, count(len(c.Changes), "change")))
 		listChanges(w, c.Changes, all)
 	}
-	if len(a.Notes) > 0 {
+	if notes := append(a.healthNotes(), a.Notes...); len(notes) > 0 {
 		w.section("Notes")
-		w.list(a.Notes)
+		w.list(notes)
 	}
 	w.footer(a.counts(all))
+}
+
+// healthNotes says what it costs the publisher that a link is not keeping up.
+func (a assessment) healthNotes() []string {
+	var notes []string
+	for _, link := range a.links {
+		switch {
+		case link.Stuck():
+			notes = append(notes, fmt.Sprintf("WAL retained for %s: %s.", link.Name, link.Health.WAL()))
+		case link.Health != nil && link.Health.State == replication.Slow:
+			notes = append(notes, fmt.Sprintf("%s is slow: its worker lives, and is in a large transaction or waits for a lock. WAL retained: %s.",
+				link.Name, link.Health.WAL()))
+		}
+	}
+	return notes
 }
 
 func (a assessment) manyPairs() bool {

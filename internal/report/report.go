@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/summary"
 )
 
 // Report is the result of check and diff.
@@ -34,6 +35,13 @@ type Link struct {
 	// is open, whatever its findings and acks.
 	Judged   bool           `json:"judged"`
 	Findings []diff.Finding `json:"-"`
+	// Health is nil where no running subscription was examined.
+	Health *summary.Health `json:"health,omitempty"`
+}
+
+// Stuck reports whether the link was examined, and is known to be halted.
+func (l Link) Stuck() bool {
+	return l.Health != nil && slices.ContainsFunc(l.Findings, func(f diff.Finding) bool { return f.Impact == diff.Halts && reproduced(f) })
 }
 
 // Database is one side of a link.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 )
 
@@ -16,6 +17,17 @@ type Memory struct {
 	Matched map[string]string `json:"matched,omitempty"`
 	// Refusals says, by link, why a stream that is required did not run.
 	Refusals map[string]string `json:"refusals,omitempty"`
+	// Slots has, by link, what has happened to its slot.
+	Slots map[string]SlotMemory `json:"slots,omitempty"`
+}
+
+// SlotMemory is the past of a subscription's slot.
+type SlotMemory struct {
+	Subscription catalog.OID `json:"subscription"`
+	// Broken is set while the slot is missing or lost.
+	Broken bool `json:"broken,omitempty"`
+	// Loss says how changes were lost.
+	Loss string `json:"loss,omitempty"`
 }
 
 // Memory returns what was last saved for the pair, or a zero value.

@@ -62,6 +62,8 @@ func doubt(f diff.Finding) string {
 		return "names a publication that does not exist: " + f.Object.String()
 	case "unmatched-subscription":
 		return "has no slot on this publisher, and may be reading from another"
+	case "unsettled":
+		return "may or may not be running"
 	case "no-stream":
 		return "is watched without its stream, which was required"
 	case "narrower-encoding":

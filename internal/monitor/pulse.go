@@ -1,0 +1,128 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/store"
+	"github.com/schemalag/schemalag/internal/summary"
+	"github.com/schemalag/schemalag/replication"
+)
+
+// pulse takes a reading of each subscription, and asks for a new judgement where
+// that would differ. A reading that fails is left to the probe to explain.
+func (l *loop) pulse(ctx context.Context) {
+	if l.outcome == nil {
+		return
+	}
+	for i := range l.outcome.Links {
+		link := &l.outcome.Links[i]
+		v := l.vitals[link.Title()]
+		if v == nil || link.Slot() == nil {
+			continue
+		}
+		before := *v
+		if l.together(ctx, probeTimeout, func(ctx context.Context) error {
+			reading, err := l.sampler(&link.Link)(ctx)
+			if err != nil {
+				return err
+			}
+			return v.learn(v.assessor.Add(reading), nil)
+		}) != nil {
+			continue
+		}
+		if explained(link.Findings) {
+			v.quietUntil = time.Now().Add(2*v.health.Reading.Subscriber.RetryInterval + 2*time.Second)
+		}
+		if loss := v.loss(before.health); loss != "" && l.lose(link.Link, loss) {
+			l.dirty = true
+		}
+		l.dirty = l.dirty || v.kind != before.kind || before.unread != nil || v.cause.Culprit != before.cause.Culprit || v.cause.Refusal != before.cause.Refusal ||
+			!slices.Equal(v.health.FailingSyncs, before.health.FailingSyncs) || v.wantsScan(link.Subscriber, false) ||
+			v.kind != "" && !explained(link.Findings) && link.Stall == nil && time.Now().After(v.quietUntil)
+		link.Health = summary.HealthOf(v.health)
+	}
+	if len(l.outcome.Links) > 0 {
+		l.view.Links = l.outcome.viewLinks()
+	}
+}
+
+// explained reports whether a link is known to be halted for a reason that a
+// repair will remove before the worker's next attempt shows it.
+func explained(findings []diff.Finding) bool {
+	return slices.ContainsFunc(findings, func(f diff.Finding) bool {
+		return f.Impact == diff.Halts && f.Status == diff.Reproduced && !slices.Contains([]diff.RuleName{"unexplained-halt", "not-connecting", "sync-failing"}, f.Rule)
+	})
+}
+
+// loss says how two readings show that changes were lost, if they do.
+func (v *vitals) loss(before replication.Health) string {
+	old, now := before.Reading, v.health.Reading
+	switch {
+	case v.health.OriginAhead:
+		return originAhead
+	case old.Publisher.Slot == nil || now.Publisher.Slot == nil:
+	case now.Publisher.Slot.Decoded < old.Publisher.Slot.Decoded && now.Publisher.Started.Equal(old.Publisher.Started) &&
+		now.Subscriber.Worker.PID != old.Subscriber.Worker.PID:
+		// It was dropped and made again between the readings, which restarts its count.
+		return madeAnew(now.Publisher.Slot.Name)
+	}
+	return ""
+}
+
+func madeAnew(slot string) string {
+	return fmt.Sprintf("Slot %s was made anew. What was committed between the old slot's last position and then is never sent.", ident.Quote(slot))
+}
+
+// lose remembers that a link has lost changes, and reports whether that is news.
+func (l *loop) lose(link diff.Link, loss string) bool {
+	if l.memory.Slots[link.Title()].Loss != "" {
+		return false
+	}
+	if l.memory.Slots == nil {
+		l.memory.Slots = map[string]store.SlotMemory{}
+	}
+	l.memory.Slots[link.Title()], l.memoryUnsaved = store.SlotMemory{Subscription: link.Reader.OID, Loss: loss}, true
+	return true
+}
+
+// slotsAfter returns what there is to remember of the links' slots. A loss is
+// kept until the subscription is made anew, which copies its tables.
+func (c *checker) slotsAfter(out Outcome) map[string]store.SlotMemory {
+	slots := maps.Clone(c.memory.Slots)
+	maps.DeleteFunc(slots, func(name string, m store.SlotMemory) bool {
+		s := out.Subscriber.Subscription(name)
+		return s == nil || s.OID != m.Subscription
+	})
+	for _, link := range out.Links {
+		if link.Reader == nil {
+			continue
+		}
+		m := store.SlotMemory{Subscription: link.Reader.OID, Loss: c.lossOf(link.Link)}
+		m.Broken = slices.ContainsFunc(link.Findings, func(f diff.Finding) bool { return f.Rule == "missing-slot" && f.Status == diff.Reproduced })
+		if slots == nil {
+			slots = map[string]store.SlotMemory{}
+		}
+		if slots[link.Title()] = m; !m.Broken && m.Loss == "" {
+			delete(slots, link.Title())
+		}
+	}
+	return slots
+}
+
+// lossOf says how a link is remembered to have lost changes, if it is.
+func (c *checker) lossOf(link diff.Link) string {
+	switch m, slot := c.memory.Slots[link.Title()], link.Slot(); {
+	case m.Subscription != link.Reader.OID:
+		return ""
+	case m.Loss == "" && m.Broken && slot != nil && !slot.Lost:
+		return madeAnew(slot.Name)
+	default:
+		return m.Loss
+	}
+}
