@@ -15,7 +15,8 @@ type memo struct {
 	// orphans are the subscribed tables that nothing is sent to.
 	orphans []*catalog.Table
 	// encodingFinding is the link's one finding on encodings.
-	encodingFinding *Finding
+	encodingFinding  *Finding
+	conversionJudged bool
 }
 
 func newMemo() memo {
@@ -29,6 +30,8 @@ type carriage struct {
 	nested     []values.Nested
 	// alike is set where an expression means the same over either type.
 	alike bool
+	// misread is set where some bytes of the one type pass for other values of the other.
+	misread bool
 	// encoded is set where the type holds text that the databases' encodings affect.
 	encoded *values.Verdict
 }
@@ -47,6 +50,8 @@ func (c *comparison) carry(from, to *catalog.TypeRef) *carriage {
 	sub.Server.Encoding = c.Publisher.Server.Encoding
 	k := &carriage{sent: values.Of(c.Publisher, from), kept: values.Of(&sub, to)}
 	k.verdict, k.nested = values.Carry(k.sent, k.kept, c.wire()), values.NestedDomains(k.sent, k.kept)
+	k.misread = c.wire().Binary && !k.kept.ReadsAsText(k.sent) && k.verdict.Outcome != values.Kept &&
+		(k.verdict.Outcome != values.Refused || !k.verdict.Always)
 	k.alike = *k.sent.Base() == *k.kept.Base() && from.Collation == to.Collation && sameOrder(c.pub.Type(k.sent.Base().Name), c.sub.Type(k.kept.Base().Name))
 	if sub.Server.Encoding != c.Subscriber.Server.Encoding {
 		if v := values.Carry(k.sent, values.Of(c.Subscriber, to), c.wire()); v.Kind == values.Encoding {

@@ -1,83 +1,157 @@
 package diff
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/logic"
 	"github.com/schemalag/schemalag/internal/values"
 )
 
+// place is the column of a row that stands for an element, bound or field.
+const place = "value"
+
 // constrained judges a column again, over just the values that the publisher's
-// constraints, partition bounds and row filters let through.
+// constraints, domains, partition bounds and row filters let through.
 func (p *path) constrained(c *catalog.Column, k *carriage) values.Verdict {
-	sources := p.from.sources
-	if len(sources) == 0 || !slices.Contains(partitionColumns(p.pub, p.from.Table), c.Name) {
-		sources = []*catalog.Table{p.from.Table}
-	}
 	var worst values.Verdict
-	for i, source := range sources {
-		if v := p.constrainedIn(p.row(source), c, k); i == 0 || v.Outcome > worst.Outcome {
+	for i, sent := range p.sendable(c, k) {
+		v := k.verdict
+		if sent.Guarded() {
+			if v = values.Carry(sent, k.kept, p.wire()); v.Outcome == values.Kept {
+				v.Reason = "Every value that the publisher's constraints let through fits."
+			}
+		}
+		if i == 0 || v.Outcome > worst.Outcome || v.Outcome == worst.Outcome && v.MayRefuse {
 			worst = v
 		}
 	}
 	return worst
 }
 
-func (p *path) constrainedIn(row *logic.Row, c *catalog.Column, k *carriage) values.Verdict {
-	var facts []logic.Expr
-	for _, fact := range slices.Concat(row.Checks, row.Holds) {
-		if slices.Contains(fact.Columns(), c.Name) {
-			facts = append(facts, fact)
+// sendable returns what a column can hold: in each partition, if it is in their key.
+func (p *path) sendable(c *catalog.Column, k *carriage) []values.Set {
+	sources := p.from.sources
+	if len(sources) == 0 || !slices.Contains(partitionColumns(p.pub, p.from.Table), c.Name) {
+		sources = []*catalog.Table{p.from.Table}
+	}
+	inside := p.narrowInside(k.sent)
+	sets := make([]values.Set, len(sources))
+	for i, source := range sources {
+		row := asSent(p.row(source))
+		row.Holds = slices.DeleteFunc(row.Holds, func(fact logic.Expr) bool { return onlyFollows(source, fact, c.Name) })
+		sets[i] = inside.Narrow(boundsIn(row, c.Name, k.sent, k.kept))
+	}
+	return sets
+}
+
+// onlyFollows reports whether a fact is the formula of another column, which
+// follows the column's values and has no constraint by which to rule one out.
+func onlyFollows(source *catalog.Table, fact logic.Expr, column string) bool {
+	return slices.ContainsFunc(source.Columns, func(c catalog.Column) bool {
+		return c.Name != column && c.Computed() && fact.Equal(logic.Computed(c.Name, logic.Of(c.Default))) &&
+			!slices.ContainsFunc(source.Checks, func(check catalog.Check) bool { return slices.Contains(check.Expr.Columns, c.Name) })
+	})
+}
+
+// narrowInside applies the CHECKs of the domains within arrays, ranges and composites.
+func (p *path) narrowInside(sent values.Set) values.Set {
+	return sent.NarrowNested(func(inner values.Set) values.Bounds { return boundsIn(p.placeRow(inner), place, inner, inner) })
+}
+
+// placeRow describes the values of a publisher's type as a row of one column.
+func (p *path) placeRow(sent values.Set) *logic.Row {
+	row := &logic.Row{Publisher: p.Publisher, Columns: []logic.Column{{Name: place, Type: sent.Base()}}}
+	for _, d := range sent.Domains() {
+		row.Columns[0].NotNull = row.Columns[0].NotNull || d.NotNull
+		for _, check := range d.Checks {
+			row.Checks = append(row.Checks, logic.Of(p.read(p.pub, check.Expr)).Bind(place))
 		}
 	}
-	if len(facts) == 0 {
-		return k.verdict
+	return row
+}
+
+// boundsIn returns what a row's facts leave of a column of type sent.
+func boundsIn(row *logic.Row, column string, sent, kept values.Set) values.Bounds {
+	facts := slices.Clone(row.Checks)
+	for _, fact := range row.Holds {
+		facts = append(facts, logic.IsTrue(fact))
 	}
-	// The facts are about the publisher's values, whatever becomes of them.
-	for i := range row.Columns {
-		if row.Columns[i].Type != nil {
-			row.Columns[i].Target = nil
+	if facts = slices.DeleteFunc(facts, func(fact logic.Expr) bool { return !slices.Contains(fact.Columns(), column) }); len(facts) == 0 {
+		return values.Bounds{}
+	}
+	bounds := valueBounds(row.Bounds(column), sent.Base())
+	bounds.Admits = admission(row, column, facts)
+	if bounds.Only == nil {
+		bounds.Samples = samples(row, column, bounds, sent, kept)
+	}
+	return bounds
+}
+
+// admission returns a test of whether some row has a value in the column. Bounds
+// are only an outline, and an example must pass the facts themselves.
+func admission(row *logic.Row, column string, facts []logic.Expr) func(*string) values.Admission {
+	var evaluators []*logic.Evaluator
+	for _, fact := range facts {
+		evaluators = append(evaluators, row.Compile(fact))
+	}
+	return func(value *string) values.Admission {
+		datum, answer, others := logic.Datum{Present: true, Null: value == nil}, values.Admitted, false
+		if value != nil {
+			datum.Text = []byte(*value)
 		}
-	}
-	row.Subscriber = nil
-	sent := k.sent.Narrow(valueBounds(row.Bounds(c.Name), k.sent.Base()))
-	verdict := values.Carry(sent, k.kept, p.wire())
-	switch {
-	case verdict.Outcome == values.Kept:
-		verdict.Reason = "Every value that the publisher's constraints let through fits."
-		return verdict
-	case verdict.Always || verdict.Outcome == values.Unknown:
-		return verdict
-	case p.blind:
-		return values.Verdict{Outcome: values.Unknown}
-	}
-	// Bounds are an outline. The example must also pass the facts themselves.
-	allowed := row.Compile(logic.And(facts...))
-	passes := func(text string) bool {
-		data := make([]logic.Datum, len(allowed.Columns()))
-		if i := slices.Index(allowed.Columns(), c.Name); i >= 0 {
-			data[i] = logic.Datum{Present: true, Text: []byte(text)}
+		for _, e := range evaluators {
+			data := make([]logic.Datum, len(e.Columns()))
+			if i := slices.Index(e.Columns(), column); i >= 0 {
+				data[i] = datum
+			}
+			switch e.Eval(data) {
+			case logic.EvalFalse:
+				return values.Barred
+			case logic.EvalUnknown:
+				answer, others = values.Doubtful, others || len(data) > 1
+			case logic.EvalTrue, logic.EvalNull:
+			}
 		}
-		return allowed.Eval(data) != logic.EvalFalse
+		if !others || value == nil {
+			return answer
+		}
+		switch result := row.Implies(logic.Parse(ident.Quote(column) + " <> " + ident.Literal(*value))); {
+		case result.Verdict == logic.Implied:
+			return values.Barred
+		case result.Verdict == logic.Broken && !result.NoExample && !result.Raises:
+			return values.Admitted
+		}
+		return values.Doubtful
 	}
-	if verdict.Example == nil || verdict.Example.Expr != "" || passes(verdict.Example.Text) {
-		return verdict
+}
+
+// samples asks for values that pass the facts: any one, and one beyond each of
+// the limits that matter most.
+func samples(row *logic.Row, column string, bounds values.Bounds, sent, kept values.Set) (found []string) {
+	name := ident.Quote(column)
+	limits := []string{name + " IS NULL"}
+	if lo, hi, ok := kept.IntegerRange(); ok && sent.IsNumber() {
+		limits = append(limits, fmt.Sprintf("%[1]s >= %[2]d AND %[1]s <= %[3]d", name, lo, hi))
 	}
-	reader := values.NewReader(sent, k.kept, values.Wire{})
-	other := values.Verdict{
-		Outcome: values.Unknown,
-		Reason:  "Some values of that type do not fit, and whether the publisher's constraints rule them all out is not known.",
-	}
-	for _, text := range sent.Witnesses() {
-		if r := reader.Text([]byte(text)); r.Outcome > other.Outcome && passes(text) {
-			other = values.Verdict{
-				Outcome: r.Outcome, Kind: r.Kind, Example: &values.Example{Text: text}, Error: r.Error, Stored: r.Stored,
-				Reason: "Some values that the publisher's constraints let through do not fit.", Gaps: verdict.Gaps,
+	if _, isText := sent.LengthLimit(); isText {
+		most, _ := kept.LengthLimit()
+		for _, n := range []int{most, bounds.MaxLength - 1} {
+			if n > 0 {
+				limits = append(limits, fmt.Sprintf("length(%s) <= %d", name, n))
 			}
 		}
 	}
-	return other
+	for _, limit := range limits {
+		for _, cell := range row.Implies(logic.Parse(limit)).Example {
+			if cell.Column == column && !cell.Null {
+				found = append(found, cell.Text)
+			}
+		}
+	}
+	return found
 }
 
 // valueBounds restates what logic has found in the terms of values.

@@ -86,6 +86,17 @@ func (p *path) row(source *catalog.Table) *logic.Row {
 	return row
 }
 
+// asSent returns the row with the publisher's values, whatever becomes of them.
+func asSent(row *logic.Row) *logic.Row {
+	sent := &logic.Row{Publisher: row.Publisher, Checks: row.Checks, Holds: row.Holds}
+	for _, c := range row.Columns {
+		if c.Target = nil; c.Type != nil {
+			sent.Columns = append(sent.Columns, c)
+		}
+	}
+	return sent
+}
+
 // bound returns the condition under which a row of the ancestor belongs in the
 // partition. A nil ancestor is the root.
 func (p *path) bound(s *side, partition, ancestor *catalog.Table) logic.Expr {
@@ -127,13 +138,13 @@ func (p *path) stored(e logic.Expr) logic.Expr {
 // subscriber's columns. Partitions may promise more than their root does.
 func (p *path) meets(requirement logic.Expr) logic.Result {
 	requirement = p.stored(requirement)
-	result := p.row(p.from.Table).Implies(requirement)
+	result := p.implies(p.row(p.from.Table), requirement)
 	if result.Verdict == logic.Implied || p.from.Kind != catalog.PartitionedTable {
 		return result
 	}
 	worst := logic.Result{Verdict: logic.Implied}
 	for _, source := range p.from.sources {
-		switch leaf := p.row(source).Implies(requirement); leaf.Verdict {
+		switch leaf := p.implies(p.row(source), requirement); leaf.Verdict {
 		case logic.Broken:
 			leaf.Always = result.Always
 			return leaf
@@ -143,6 +154,51 @@ func (p *path) meets(requirement logic.Expr) logic.Result {
 		}
 	}
 	return worst
+}
+
+// implies is [logic.Row.Implies], which knows nothing of the domains inside arrays
+// and composites, with an example that passes those too.
+func (p *path) implies(row *logic.Row, requirement logic.Expr) logic.Result {
+	result, mended := row.Implies(requirement), false
+	for i, cell := range result.Example {
+		at := slices.IndexFunc(row.Columns, func(c logic.Column) bool { return c.Name == cell.Column && c.Type != nil })
+		if cell.Null || at < 0 {
+			continue
+		}
+		if sent := p.narrowInside(values.Of(p.Publisher, row.Columns[at].Type)); sent.GuardedInside() {
+			text, ok := sent.Admit(cell.Text)
+			if !ok {
+				return unconfirmed
+			}
+			result.Example[i].Text, mended = text, mended || text != cell.Text
+		}
+	}
+	if !mended {
+		return result
+	}
+	sent := asSent(row)
+	for _, fact := range slices.Concat(row.Checks, row.Holds) {
+		if evaluate(sent, fact, result.Example) == logic.EvalFalse {
+			return unconfirmed
+		}
+	}
+	if evaluate(row, requirement, result.Example) != logic.EvalFalse {
+		return unconfirmed
+	}
+	return result
+}
+
+var unconfirmed = logic.Result{Reason: "some values break it, but none was found that the publisher accepts"}
+
+func evaluate(row *logic.Row, condition logic.Expr, cells []logic.Cell) logic.Truth {
+	evaluator := row.Compile(condition)
+	data := make([]logic.Datum, len(evaluator.Columns()))
+	for _, cell := range cells {
+		if i := slices.Index(evaluator.Columns(), cell.Column); i >= 0 {
+			data[i] = logic.Datum{Present: true, Null: cell.Null, Text: []byte(cell.Text)}
+		}
+	}
+	return evaluator.Eval(data)
 }
 
 // alike reports whether the columns hold the same values of the same type on
@@ -175,7 +231,7 @@ func example(cells []logic.Cell) string {
 		}
 		value := "NULL"
 		if !cell.Null {
-			value = values.Example{Text: cell.Text}.SQL()
+			value = values.ExampleOf(cell.Text).SQL()
 		}
 		parts = append(parts, assignment(cell.Column, value))
 	}

@@ -200,10 +200,21 @@ func (p *path) enforce(target *catalog.Table, d demand) {
 	if target != p.to {
 		condition = logic.Or(logic.Not(p.bound(p.sub, target, p.to)), condition)
 	}
+	if d.rule != stricterNotNull && slices.ContainsFunc(condition.Columns(), p.misreadColumn) {
+		p.conclude(d, misreading)
+		return
+	}
 	result := p.meets(condition)
 	if f := p.conclude(d, result); result.Verdict != logic.Implied {
 		p.riskOfRow(f, condition)
 	}
+}
+
+// misreading answers a demand on values that are made of another type's bytes.
+var misreading = logic.Result{Reason: "under binary = true the subscriber reads other values than were sent"}
+
+func (p *path) misreadColumn(name string) bool {
+	return p.receives(name) && p.carry(p.from.Column(name).Type, p.to.Column(name).Type).misread
 }
 
 // conclude reports what became of a demand. It returns the finding for the case

@@ -36,8 +36,15 @@ func (p *path) domainChecks(from, to *catalog.Column, k *carriage) {
 			p.enforce(p.to, demand)
 		}
 	}
-	for _, nested := range k.nested {
-		p.nestedDomains(from, nested)
+	if !slices.ContainsFunc(k.nested, func(n values.Nested) bool { return len(p.nestedDemands(from, n)) > 0 }) {
+		return
+	}
+	p.blind = false
+	sets := p.sendable(from, k)
+	for _, nested := range values.NestedDomains(sets[0], k.kept) {
+		for _, d := range p.nestedDemands(from, nested) {
+			p.enforceInside(from, sets, nested, d)
+		}
 	}
 }
 
@@ -60,45 +67,20 @@ func (p *path) domainDemand(from *catalog.Column, d *catalog.Type, check catalog
 	}
 }
 
-// nestedDomains judges one place inside the column as a row of its own.
-func (p *path) nestedDomains(from *catalog.Column, n values.Nested) {
-	const place = "value"
-	notNull := func(d *catalog.Type) bool { return d.NotNull }
-	judge := func(d demand) {
-		row := &logic.Row{Publisher: p.Publisher, Subscriber: p.Subscriber, Columns: []logic.Column{{
-			Name: place, Type: n.Sent.Base(), Target: n.Kept.Base(), NotNull: !n.Nullable || slices.ContainsFunc(n.Sent.Domains(), notNull),
-		}}}
-		for _, sent := range n.Sent.Domains() {
-			for _, check := range sent.Checks {
-				row.Checks = append(row.Checks, logic.Of(p.read(p.pub, check.Expr)).Bind(place))
-			}
-		}
-		result := row.Implies(d.condition)
-		result.Always = false
-		if len(result.Example) > 0 {
-			inner := &result.Example[0].Text
-			if result.Example[0].Null {
-				inner = nil
-			}
-			d.finding.Example = assignment(from.Name, ident.Literal(n.Wrap(inner)))
-		}
-		d.what += ", at " + n.Path
-		if f := p.conclude(d, result); result.Verdict == logic.Broken {
-			p.suspect(f, rowWrites)
-		}
-	}
+// nestedDemands lists what the subscriber's domains ask of one place inside the
+// column, less what the publisher's plainly ask too.
+func (p *path) nestedDemands(from *catalog.Column, n values.Nested) (demands []demand) {
+	nullable := n.Nullable && !slices.ContainsFunc(n.Sent.Domains(), func(d *catalog.Type) bool { return d.NotNull })
 	for _, d := range n.Kept.Domains() {
 		for _, check := range d.Checks {
-			if *n.Sent.Base() == *n.Kept.Base() && hasCheck(n.Sent.Domains(), check) {
-				continue
+			if !p.carry(n.Sent.Base(), n.Kept.Base()).alike || !hasCheck(n.Sent.Domains(), check) {
+				demand := p.domainDemand(from, d, check)
+				demand.condition = logic.Of(check.Expr).Bind(place)
+				demands = append(demands, demand)
 			}
-			p.blind = false
-			demand := p.domainDemand(from, d, check)
-			demand.condition = logic.Of(check.Expr).Bind(place)
-			judge(demand)
 		}
-		if d.NotNull && n.Nullable && !slices.ContainsFunc(n.Sent.Domains(), notNull) {
-			judge(demand{
+		if d.NotNull && nullable {
+			demands = append(demands, demand{
 				what: "NOT NULL in domain " + d.Name.String(), condition: logic.NotNull(place), columns: []string{from.Name}, rule: stricterDomain,
 				finding: Finding{
 					Cause:   "type " + d.Name.String(),
@@ -109,4 +91,46 @@ func (p *path) nestedDomains(from *catalog.Column, n values.Nested) {
 			})
 		}
 	}
+	return demands
+}
+
+// enforceInside judges one place inside the column as a row of its own. A value
+// that breaks the demand there counts once one of the sets admits a whole that has it.
+func (p *path) enforceInside(from *catalog.Column, sets []values.Set, n values.Nested, d demand) {
+	row := p.placeRow(n.Sent)
+	row.Subscriber, row.Columns[0].Target = p.Subscriber, n.Kept.Base()
+	row.Columns[0].NotNull = row.Columns[0].NotNull || !n.Nullable
+	result := p.implies(row, d.condition)
+	result.Always = false
+	switch {
+	case !d.condition.Equal(logic.NotNull(place)) && p.misreadColumn(from.Name):
+		result = misreading
+	case result.Verdict == logic.Broken:
+		// With no example, it is enough that a value can be there at all.
+		text, ok := n.Sent.Sample()
+		inner := &text
+		if len(result.Example) > 0 {
+			if text, ok = result.Example[0].Text, true; result.Example[0].Null {
+				inner = nil
+			}
+		}
+		if whole, found := within(sets, n, inner); !ok || !found {
+			result = unconfirmed
+		} else if len(result.Example) > 0 {
+			d.finding.Example = assignment(from.Name, values.ExampleOf(whole).SQL())
+		}
+	}
+	d.what += ", at " + n.Path
+	if f := p.conclude(d, result); result.Verdict == logic.Broken {
+		p.suspect(f, rowWrites)
+	}
+}
+
+func within(sets []values.Set, n values.Nested, inner *string) (whole string, ok bool) {
+	for _, sent := range sets {
+		if whole, ok = n.Within(sent, inner); ok {
+			break
+		}
+	}
+	return whole, ok
 }

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -48,6 +49,7 @@ var (
 
 // types judges each column's values on their way into the subscriber's type.
 func (p *path) types() {
+	p.conversion()
 	var key []string
 	if !writesRows(p.from.operations) {
 		if !p.from.operations.Delete {
@@ -74,82 +76,118 @@ func (p *path) types() {
 }
 
 func (p *path) columnType(from, to *catalog.Column, k *carriage) {
-	name, object := ident.Quote(from.Name), columnObject(p.from.Name, from.Name)
+	object := columnObject(p.from.Name, from.Name)
 	p.blind = false
 	verdict := k.verdict
 	if verdict.Outcome != values.Kept {
 		verdict = p.constrained(from, k)
 	}
-	message := fmt.Sprintf("The publisher sends %s as %s, and the subscriber stores it as %s. %s", name, from.Type.SQL, to.Type.SQL, verdict.Reason)
-	if from.Type.SQL == to.Type.SQL {
-		message = fmt.Sprintf("Both sides call the type of %s %s. %s", name, from.Type.SQL, verdict.Reason)
-	}
-	f := Finding{Message: message, Cause: p.columnCause(from.Name), Evidence: p.between(p.sendsFact(from), columnSQL(to))}
 	if verdict.Outcome == values.Kept {
-		p.harmless(widerType, object, message)
+		p.harmless(widerType, object, typeMessage(from, to, verdict.Reason))
 		return
 	}
-	trouble := p.typeTrouble(f, from, to, verdict)
-	refusal, change := p.complete(narrowerType, object, trouble), p.complete(lossyType, object, trouble)
-	change.Error = ""
-	switch {
-	case verdict.Outcome == values.Refused:
+	refusal := p.typeTrouble(narrowerType, from, to, verdict)
+	change := p.typeTrouble(lossyType, from, to, *cmp.Or(verdict.AlsoChanged, &verdict))
+	switch verdict.Outcome {
+	case values.Refused:
 		refusal.Message += p.headroom(from, k, verdict)
 		p.add(refusal)
-	case verdict.Outcome == values.Changed:
-		if verdict.Stored != "" && change.Example != "" {
-			change.Example += ", which is stored as " + ident.Literal(verdict.Stored)
-		}
+	case values.Changed:
 		p.add(change)
-	case p.blind:
-		p.unreadable(object, "the publisher's constraints on "+name)
-	default:
-		f.Probe = fmt.Sprintf("On the subscriber, cast the text of the column's extreme values to %s, and compare.", to.Type.SQL)
-		p.suspect(p.report(unknownType, object, f), rowWrites)
+	case values.Kept, values.Unknown:
 	}
-	if verdict.Kind == values.BinaryFormat && verdict.Outcome == values.Refused {
-		p.riskOfBytes(refusal, from.Name, verdict.Always)
+	if verdict.Outcome == values.Unknown || verdict.MayRefuse {
+		p.typeDoubt(from, to, verdict)
+	}
+	if p.wire().Binary && !k.kept.ReadsAsText(k.sent) {
+		p.riskOfBytes(refusal, from.Name, verdict.Outcome == values.Refused && verdict.Always)
 		return
 	}
 	p.riskOfValue(refusal, from.Name, k.sent, k.kept, func(r values.Result) bool { return r.Outcome == values.Refused })
-	if verdict.Outcome == values.Changed || verdict.AlsoChanged != nil {
+	if k.verdict.Outcome == values.Changed || k.verdict.AlsoChanged != nil || verdict.Outcome == values.Changed {
 		p.riskOfValue(change, from.Name, k.sent, k.kept, func(r values.Result) bool { return r.Outcome == values.Changed })
 	}
 }
 
-// typeTrouble adds to a finding what sets it off, and its repair.
-func (p *path) typeTrouble(f Finding, from, to *catalog.Column, verdict values.Verdict) Finding {
+func typeMessage(from, to *catalog.Column, reason string) string {
+	name := ident.Quote(from.Name)
+	if from.Type.SQL == to.Type.SQL {
+		return fmt.Sprintf("Both sides call the type of %s %s. %s", name, from.Type.SQL, reason)
+	}
+	return fmt.Sprintf("The publisher sends %s as %s, and the subscriber stores it as %s. %s", name, from.Type.SQL, to.Type.SQL, reason)
+}
+
+func (p *path) typeFinding(from, to *catalog.Column, reason string) Finding {
+	return Finding{Message: typeMessage(from, to, reason), Cause: p.columnCause(from.Name), Evidence: p.between(p.sendsFact(from), columnSQL(to))}
+}
+
+func (p *path) typeDoubt(from, to *catalog.Column, verdict values.Verdict) {
+	object, reason := columnObject(p.from.Name, from.Name), verdict.Reason
+	if p.blind {
+		p.unreadable(object, "the publisher's constraints on "+ident.Quote(from.Name))
+		return
+	}
+	if verdict.MayRefuse {
+		reason = "Beside the values that are changed, others may be refused; none was found that the publisher surely accepts."
+	}
+	f := p.typeFinding(from, to, reason)
+	f.Probe = fmt.Sprintf("On the subscriber, cast the text of the column's extreme values to %s, and compare.", to.Type.SQL)
+	p.suspect(p.report(unknownType, object, f), rowWrites)
+}
+
+// typeTrouble returns the rule's finding, with what sets it off and its repair.
+func (p *path) typeTrouble(rule *Rule, from, to *catalog.Column, verdict values.Verdict) Finding {
+	f := p.typeFinding(from, to, verdict.Reason)
 	if f.When = SomeValues; verdict.Always {
 		f.When = AnyWrite
 	}
-	if verdict.Example != nil {
-		f.Example = assignment(from.Name, verdict.Example.SQL())
+	if verdict.Example != nil && impactOf(verdict.Outcome) == rule.Impact {
+		f.Example, f.Error = assignment(from.Name, verdict.Example.SQL()), verdict.Error
 	}
-	f.Error, f.Rerun, f.Repair = verdict.Error, p.rewrite(f.Example), p.widen(from, to, verdict)
+	f.Rerun, f.Repair = p.rewrite(f.Example), p.widen(from, to, verdict)
+	if verdict.Stored != "" && f.Example != "" {
+		f.Example += ", which is stored as " + ident.Literal(verdict.Stored)
+	}
 	if len(verdict.Gaps) > 0 {
 		f.Cause = "type " + verdict.Gaps[0].Kept.String()
 	}
-	if verdict.Outcome == values.Changed || verdict.AlsoChanged != nil {
+	// Every shorter varchar cuts overhanging spaces, which is no reason to copy a column.
+	if rule == lossyType || verdict.AlsoChanged != nil && verdict.AlsoChanged.Kind != values.Overhang {
 		f.Repair = append(f.Repair, Step{
 			Side: Subscriber, Action: Backfill, Object: p.alterable(p.to, from.Name),
 			Note: fmt.Sprintf("Copy %s from the publisher again: rows that have crossed may hold changed values.", ident.Quote(from.Name)),
 		})
 	}
-	return f
+	return p.complete(rule, columnObject(p.from.Name, from.Name), f)
+}
+
+// conversion reports, once for the link, encodings between which nothing can be sent.
+func (p *path) conversion() {
+	if p.conversionJudged {
+		return
+	}
+	p.conversionJudged = true
+	if verdict := values.CarryEncoding(p.pub.Server, p.sub.Server); verdict.Always {
+		p.encodingFinding = new(p.reportEncoding(verdict, ""))
+	}
 }
 
 // encoding reports once for the link, and watches every column.
 func (p *path) encoding(from, to *catalog.Column, verdict values.Verdict) {
 	if p.encodingFinding == nil {
-		f := p.reportEncoding(from, verdict)
-		p.encodingFinding = &f
+		example := ""
+		if verdict.Example != nil {
+			example = assignment(from.Name, verdict.Example.SQL())
+		}
+		verdict.Always = false // of this column, not of the link
+		p.encodingFinding = new(p.reportEncoding(verdict, example))
 	}
 	p.riskOfValue(*p.encodingFinding, from.Name, values.Of(p.Publisher, from.Type), values.Of(p.Subscriber, to.Type), func(r values.Result) bool {
 		return r.Outcome == values.Refused && r.Kind == values.Encoding
 	})
 }
 
-func (p *path) reportEncoding(from *catalog.Column, verdict values.Verdict) Finding {
+func (p *path) reportEncoding(verdict values.Verdict, example string) Finding {
 	self := Object{Name: p.Title()}
 	f := Finding{
 		Impact: impactOf(verdict.Outcome), Error: verdict.Error, Message: verdict.Reason,
@@ -158,10 +196,10 @@ func (p *path) reportEncoding(from *catalog.Column, verdict values.Verdict) Find
 	if f.Impact == Open {
 		f.Probe = "Find out which characters the publisher's text holds."
 	} else {
-		if verdict.Example != nil {
-			f.Example = assignment(from.Name, verdict.Example.SQL())
+		if f.When = SomeValues; verdict.Always {
+			f.When = AnyWrite
 		}
-		f.When, f.Rerun = SomeValues, p.rewrite(f.Example)
+		f.Example, f.Rerun = example, p.rewrite(example)
 		f.Repair = []Step{{Side: Subscriber, Action: Decide, Object: self, Note: narrowerEncoding.Remedy}}
 	}
 	return p.report(narrowerEncoding, self, f)

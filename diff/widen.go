@@ -65,11 +65,9 @@ func (p *path) closeGap(gap values.Gap) []Step {
 			continue
 		}
 		definition := ident.Literal(label)
-		for _, later := range sent.Labels[labelIndex(sent, label)+1:] {
-			if labelIndex(kept, later.Text) >= 0 {
-				definition += " BEFORE " + ident.Literal(later.Text)
-				break
-			}
+		later := sent.Labels[labelIndex(sent, label)+1:]
+		if i := slices.IndexFunc(later, func(l catalog.Label) bool { return labelIndex(kept, l.Text) >= 0 }); i >= 0 {
+			definition += " BEFORE " + ident.Literal(later[i].Text)
 		}
 		steps = append(steps, Step{Side: Subscriber, Action: AddLabel, Object: object, Definition: definition})
 	}

@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -123,6 +124,8 @@ type Evaluator struct {
 	columns     []*term
 	width       int
 	utf8        bool
+	// accepted has what the subscriber's types ask of each column's value.
+	accepted map[int][]*term
 }
 
 // Compile prepares a requirement for evaluation. It uses the row's types, and
@@ -130,7 +133,7 @@ type Evaluator struct {
 func (r *Row) Compile(requirement Expr) *Evaluator {
 	q := newQuestion(r)
 	e := &Evaluator{requirement: q.subscriber.condition(requirement.tree()), utf8: q.utf8()}
-	e.width = len(q.columns)
+	e.width, e.accepted = len(q.columns), q.accepted
 	for _, i := range e.requirement.columns() {
 		if q.columns[i].Type != nil {
 			e.names, e.columns = append(e.names, q.columns[i].Name), append(e.columns, q.sent(i))
@@ -153,6 +156,10 @@ func (e *Evaluator) Eval(row []Datum) Truth {
 			values[column.column] = nullValue
 		case datum.Present && (isASCII(text) || e.utf8 && utf8.ValidString(text)):
 			values[column.column] = column.typ.parse(text)
+			// What becomes of a value that the type refuses or cuts short is not followed.
+			if slices.ContainsFunc(e.accepted[column.column], func(t *term) bool { return t.eval(values).is(false) }) {
+				values[column.column] = value{}
+			}
 		}
 	}
 	if e.requirement.size >= maxSize {

@@ -41,7 +41,7 @@ func (r *resolver) function(n *sqlparse.Node, args []*term) *term {
 		return r.unknown(about+", whose value changes", typ{}, args...)
 	}
 	if len(args) > 0 {
-		for _, family := range []func(string, []*term) *term{r.conditional, r.mathematical, r.temporal, r.textual, r.arrayFunction, r.jsonFunction} {
+		for _, family := range []func(string, []*term) *term{r.conditional, r.mathematical, r.temporal, r.textual, r.arrayFunction, r.rangeFunction, r.jsonFunction} {
 			if t := family(name, args); t != nil {
 				return t
 			}

@@ -57,6 +57,10 @@ func (q *question) judge(requirement *term) Result {
 	for _, f := range h.facts {
 		obstacle, free = cmp.Or(obstacle, f.foreign, f.vague), free && f.assumed
 	}
+	// A conversion that is not followed may leave only values that pass.
+	for _, column := range requirement.columns() {
+		free = free && q.subscriber.column(column).vague == ""
+	}
 	reason := "cannot evaluate " + cmp.Or(obstacle, "the condition")
 	switch {
 	case free && requirement.foreign == "" && requirement.vague != "" && q.budget.left() && (h.stuck || !h.sampled()):

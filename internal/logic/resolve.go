@@ -233,9 +233,9 @@ func (r *resolver) nullTest(t *term, wantNull bool) *term {
 	absent := r.test(opIsNull, t)
 	switch composite := t.typ.class == composites; {
 	case composite && wantNull:
-		return r.or(absent, r.call(&function{name: "all fields null", about: "IS NULL of a composite value"}, boolType, t))
+		return r.or(absent, r.call(&function{name: "all fields null", about: "IS NULL of a composite value", eval: everyField(true)}, boolType, t))
 	case composite:
-		return r.and(r.not(absent), r.call(&function{name: "no field null", about: "IS NOT NULL of a composite value"}, boolType, t))
+		return r.and(r.not(absent), r.call(&function{name: "no field null", about: "IS NOT NULL of a composite value", eval: everyField(false)}, boolType, t))
 	case wantNull:
 		return absent
 	}

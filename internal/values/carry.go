@@ -13,23 +13,42 @@ func Carry(sent, kept Set, wire Wire) Verdict {
 		return Verdict{Reason: keptReason(sent, kept)}
 	}
 	t := try(from, kept)
+	refusal, change := t.verdict(t.refused, from, kept), t.verdict(t.changed, from, kept)
 	var v Verdict
 	switch {
-	case t.refused != nil:
-		v = t.refused.verdict(sent, kept)
-		v.Always = t.passed == 0 && t.changes == 0 && t.representative(from, kept, v.Kind)
-		if t.changed != nil {
-			also := t.changed.verdict(sent, kept)
-			v.AlsoChanged = &also
-		}
-	case t.changed != nil:
-		v = t.changed.verdict(sent, kept)
-		v.Always = t.passed == 0 && t.representative(from, kept, v.Kind)
+	case refusal != nil:
+		v = *refusal
+		v.AlsoChanged = change
+	case change != nil:
+		v = *change
+		v.MayRefuse = t.refused != nil || from.binary && misreadsBounds(sent, kept)
+	case t.refused != nil || t.changed != nil:
+		v = Verdict{Outcome: Unknown, Kind: Unmodelled, Reason: unconfirmedReason}
 	default:
 		v = Verdict{Outcome: Unknown, Kind: t.doubt, Reason: reason(Unknown, t.doubt, sent, kept)}
 	}
-	v.Gaps = gaps(sent, kept)
+	if v.Gaps = gaps(sent, kept); v.AlsoChanged != nil {
+		v.AlsoChanged.Always, v.AlsoChanged.Gaps = false, v.Gaps
+	}
 	return v
+}
+
+const unconfirmedReason = "Some values of that type do not fit, and whether the publisher's constraints rule them all out is not known."
+
+// verdict returns what an attempt shows, or nil if the publisher may never send its like.
+func (t trial) verdict(a *attempt, from source, kept Set) *Verdict {
+	if a == nil {
+		return nil
+	}
+	v := a.verdict(from.Set, kept)
+	v.Always = t.passed == 0 && (a.outcome == Changed || t.changes == 0) && t.representative(from, kept, v.Kind)
+	if a.admitted {
+		return &v
+	} else if !v.Always || a.outcome == Changed && t.refused != nil {
+		return nil
+	}
+	v.Example, v.Stored = nil, ""
+	return &v
 }
 
 // A trial is what became of a sender's witnesses.
@@ -42,6 +61,8 @@ type trial struct {
 type attempt struct {
 	sent string
 	reading
+	// admitted is set where the publisher's constraints surely let the value through.
+	admitted bool
 }
 
 func try(from source, kept Set) trial {
@@ -50,13 +71,13 @@ func try(from source, kept Set) trial {
 		t.doubt = Monetary // it has no witnesses
 	}
 	for _, value := range from.witnesses(wishOf(from.Set, kept)) {
-		a := &attempt{value, kept.take(value, from)}
+		a := &attempt{sent: value, reading: kept.take(value, from)}
 		endless := from.traits().class == momentClass && strings.HasSuffix(value, "infinity")
 		switch a.outcome {
 		case Refused:
-			t.refused = t.refused.or(a)
+			t.refused = t.refused.or(a, from, kept)
 		case Changed:
-			t.changed = t.changed.or(a)
+			t.changed = t.changed.or(a, from, kept)
 			t.changes++
 		case Unknown:
 			t.unknown++
@@ -72,10 +93,21 @@ func try(from source, kept Set) trial {
 	return t
 }
 
-// or keeps the earlier attempt, unless the later one says more about the column
-// than that the databases' encodings differ.
-func (a *attempt) or(later *attempt) *attempt {
-	if a == nil || a.kind == Encoding && later.kind != Encoding {
+// or keeps the earlier attempt, unless only the later one is admitted, or that
+// says more about the column.
+func (a *attempt) or(later *attempt, from source, kept Set) *attempt {
+	minor := func(kind Kind) bool { return kind == Encoding || kind == Overhang }
+	if a != nil && a.admitted && (!minor(a.kind) || minor(later.kind)) {
+		return a
+	}
+	if value, ok := from.admitted(later.sent); ok && value == later.sent {
+		later.admitted = true
+	} else if ok {
+		if r := kept.take(value, from); r.outcome == later.outcome {
+			later = &attempt{value, r, true}
+		}
+	}
+	if a == nil || later.admitted {
 		return later
 	}
 	return a
@@ -88,6 +120,8 @@ func (t trial) representative(from source, kept Set, kind Kind) bool {
 	}
 	sent := from.traits()
 	switch {
+	case kind == BinaryFormat && kept.traits().class == stringClass:
+		return false // some bytes of any type spell a string
 	case kind == BinaryFormat:
 		return t.unknown == 0 && (sent.size > 0 || sent.class >= arrayClass && sent.class == kept.traits().class)
 	case kind == Modifier:
@@ -134,6 +168,7 @@ var (
 		Range:        "The publisher's %[1]s holds values that wrap around in the subscriber's %[2]s.",
 		Rounding:     "The subscriber's %[2]s silently rounds values of the publisher's %[1]s.",
 		Padding:      "Trailing spaces are added or cut when the publisher's %[1]s is read into the subscriber's %[2]s.",
+		Overhang:     "The subscriber's %[2]s silently cuts off the trailing spaces of longer values of the publisher's %[1]s.",
 		Truncation:   "The subscriber's %[2]s silently drops a part of values of the publisher's %[1]s.",
 		Zone:         "The publisher's %[1]s and the subscriber's %[2]s differ in having a time zone, so a value can come to mean another moment.",
 		FieldOrder:   "Fields are matched by position, and the subscriber's %[2]s has them in another order than the publisher's %[1]s.",

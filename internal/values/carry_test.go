@@ -71,7 +71,7 @@ func TestVerdicts(t *testing.T) {
 		{from: "numeric(14,4)", to: "numeric(10,2)", want: "refused range '100000000.0000', also rounding"},
 		{from: "numeric(10,2)", to: "float8", want: "kept"},
 		{from: "real", to: "float8", want: "kept"},
-		{from: "text", to: "varchar(255)", want: "refused length repeat('x', 256), also padding"},
+		{from: "text", to: "varchar(255)", want: "refused length repeat('x', 256), also overhang"},
 		{from: "text", to: "varchar(1)", bounds: Bounds{Only: []string{"a", "b"}}, want: "kept"},
 		{from: "text", to: "varchar(10)", bounds: Bounds{MaxLength: 10}, want: "kept"},
 		{from: "text", to: "state", bounds: Bounds{Only: []string{"new", "paid"}}, want: "kept"},

@@ -65,3 +65,19 @@ func (s Set) IntegerRange() (lo, hi int64, ok bool) {
 	sp := m.span()
 	return sp.lo.Num().Int64(), sp.hi.Num().Int64(), true
 }
+
+// IsNumber reports whether the set is of an integer, numeric or floating-point type.
+func (s Set) IsNumber() bool {
+	_, isNumeric := s.model.(*numeric)
+	_, isFloat := s.model.(*float)
+	_, _, isInteger := s.IntegerRange()
+	return isNumeric || isFloat || isInteger
+}
+
+// LengthLimit returns the length that a string type declares, or 0 for none.
+func (s Set) LengthLimit() (limit int, isString bool) {
+	if m, ok := s.model.(*text); ok {
+		return m.limit, true
+	}
+	return 0, false
+}

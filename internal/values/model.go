@@ -168,7 +168,7 @@ func (r reading) and(next reading) reading {
 	known := r.known && next.known
 	switch {
 	case r.outcome == Refused:
-	case next.outcome == Refused, next.outcome == Unknown, r.outcome == Kept:
+	case next.outcome == Refused, next.outcome == Unknown, r.outcome == Kept, r.kind == Overhang && next.outcome == Changed:
 		// A part that may be refused leaves a change in another part uncertain.
 		r = next
 	}

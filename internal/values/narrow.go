@@ -1,6 +1,7 @@
 package values
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,10 +23,18 @@ type Bounds struct {
 	Min, Max Limit
 	// MinLength and MaxLength bound length(value). Zero means no limit.
 	MinLength, MaxLength int
+	// Admits, unless nil, asks the constraints themselves about a value, or about
+	// NULL for nil. An example has to pass it. It plays no part in proofs.
+	Admits func(value *string) Admission
+	// Samples are values that pass, for where the type's own boundaries do not.
+	Samples []string
 }
 
 // Narrow returns the part of the set within bounds, ignoring those it cannot use.
 func (s Set) Narrow(b Bounds) Set {
+	if reflect.ValueOf(b).IsZero() {
+		return s
+	}
 	if s.traits().equality == byCollation {
 		b.Only = nil // each entry stands for strings that cannot be listed
 	}
@@ -114,7 +123,7 @@ func (s Set) named(literal string) (value string, exists, known bool) {
 	case r.outcome == Kept, r.kind == Padding && s.traits().equality == ignoringPadding, r.kind == Rounding && isFloat:
 		return r.stored, true, true
 	}
-	return "", false, r.kind == Rounding || r.kind == Padding
+	return "", false, r.kind == Rounding || r.kind == Padding || r.kind == Overhang
 }
 
 // length is SQL's length(), for the types whose text it counts.

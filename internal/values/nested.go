@@ -21,6 +21,16 @@ type Nested struct {
 	Wrap func(inner *string) string
 }
 
+// Within returns a value of the whole column that has inner at the place, and that
+// the publisher surely accepts.
+func (n Nested) Within(column Set, inner *string) (string, bool) {
+	whole := n.Wrap(inner)
+	if column.parse(whole).outcome != Kept {
+		return "", false
+	}
+	return column.admittedAs(whole, inner != nil)
+}
+
 // NestedDomains lists the subscriber's domains below the column's own.
 func NestedDomains(sent, kept Set) []Nested {
 	var found []Nested

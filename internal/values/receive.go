@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/schemalag/schemalag/catalog"
 )
@@ -19,6 +20,33 @@ const firstUnstableOID catalog.OID = 10000
 func (s Set) readsForm(sent Set) bool {
 	from, to := sent.traits(), s.traits()
 	return !s.typ.TextOnly && to.form != "" && (from.form == to.form || from.form == "macaddr" && to.form == "macaddr8")
+}
+
+// ReadsAsText reports whether the set makes the same of sent's bytes as of its text.
+func (s Set) ReadsAsText(sent Set) bool {
+	if m, ok := s.model.(*text); !s.readsForm(sent) || ok && m.clips { // a name that is too long is cut as text only
+		return false
+	}
+	to, isContainer := s.model.(container)
+	from, ok := sent.model.(container)
+	if !isContainer || !ok {
+		return isContainer == ok
+	}
+	for i, part := range to.parts()[:min(len(to.parts()), len(from.parts()))] {
+		if !receivesPart(from.parts()[i], part, to) || !part.ReadsAsText(from.parts()[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// misreadsBounds reports whether a range, at any depth, takes another type's bytes
+// for its bounds. Some pair of those can then be out of order, or out of range.
+func misreadsBounds(sent, kept Set) (found bool) {
+	walk(Nested{Sent: sent, Kept: kept}, func(place Nested) {
+		found = found || place.Kept.traits().class == rangeClass && !place.Kept.ReadsAsText(place.Sent)
+	})
+	return found
 }
 
 // refusedPart returns the error of an array (column -1) or record that rejects
@@ -111,6 +139,8 @@ func (s Set) misread(data []byte, from source) reading {
 	if text, ok := s.decode(data[:min(len(data), t.size)]); ok {
 		parsed := s.parse(text)
 		r.stored, r.known = parsed.stored, parsed.known
+	} else if t.form == "char" && data[0] > 0 && data[0] < utf8.RuneSelf {
+		r.stored, r.known = string(data[:1]), true
 	}
 	return r
 }

@@ -46,15 +46,10 @@ func (s Set) oid() catalog.OID {
 	return s.typ.OID
 }
 
-// notNull reports whether a domain rules NULL out.
-func (s Set) notNull() bool {
-	for _, domain := range s.domains {
-		if domain.NotNull {
-			return true
-		}
-	}
-	return false
-}
+// notNull reports whether a domain rules NULL out, or may.
+func (s Set) notNull() bool { return s.admits(nil) != Admitted }
+
+func isNotNull(domain *catalog.Type) bool { return domain.NotNull }
 
 // asText returns the set of all strings on the same server. It stands for the
 // sender of a piece that the receiver cuts out of a value of another structure.

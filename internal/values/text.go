@@ -105,6 +105,8 @@ func (m *text) input(value string, from source) reading {
 		return refuses(Length, "identifier too long")
 	case r.kind == Padding && fromPadded && m.padded:
 		return stores(r.stored)
+	case r.kind == Padding && !fromPadded && !m.padded:
+		return alters(Overhang, r.stored)
 	case r.outcome == Kept && fromPadded && !m.padded && strings.HasSuffix(value, " "):
 		return alters(Padding, value) // the spaces now count
 	case r.outcome == Kept && !fromPadded && m.padded && m.limit == 0 && strings.HasSuffix(value, " "):

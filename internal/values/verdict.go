@@ -30,6 +30,7 @@ const (
 	Syntax       Kind = "syntax"
 	Rounding     Kind = "rounding"
 	Padding      Kind = "padding"
+	Overhang     Kind = "overhang" // only spaces beyond a varchar's length are cut
 	Truncation   Kind = "truncation"
 	Zone         Kind = "zone"
 	Meaning      Kind = "meaning"
@@ -59,7 +60,8 @@ type Verdict struct {
 	Always bool
 	// Reason is one sentence for a DBA. It is never empty.
 	Reason string
-	// Example is a value that meets the outcome. It is nil for Kept and Unknown.
+	// Example is a value that meets the outcome. It is nil for Kept and Unknown,
+	// and with Always where no value is known to pass the publisher's constraints.
 	Example *Example
 	// Stored is what the subscriber makes of a Changed example, or empty where
 	// that is not known.
@@ -68,6 +70,9 @@ type Verdict struct {
 	Error string
 	// AlsoChanged is set on a refusal where other values are silently changed.
 	AlsoChanged *Verdict
+	// MayRefuse is set on a change where others of the values may be refused,
+	// though none was found that the publisher surely accepts.
+	MayRefuse bool
 	// Gaps lists the enums and composites, at any depth, that lack something.
 	Gaps []Gap
 }

@@ -21,8 +21,10 @@ func (s Set) Sample() (string, bool) {
 	if outer, ok := s.model.(container); ok && len(s.bounds) == 0 {
 		return outer.sample()
 	}
-	if witnesses := s.witnesses(wish{}); len(witnesses) > 0 {
-		return witnesses[0], true
+	for _, witness := range s.witnesses(wish{}) {
+		if value, ok := s.admitted(witness); ok {
+			return value, true
+		}
 	}
 	return "", false
 }
@@ -69,7 +71,7 @@ func (s Set) witnesses(w wish) []string {
 		}
 	}
 	for _, b := range s.bounds {
-		literals = append(literals, b.Min.Value, b.Max.Value)
+		literals = append(append(literals, b.Min.Value, b.Max.Value), b.Samples...)
 	}
 	literals = append(literals, s.numberEdges(w)...)
 	literals = append(literals, s.momentEdges()...)
