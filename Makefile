@@ -10,7 +10,7 @@ TESTFLAGS ?= -count=1 -timeout=15m
 MATRIX ?= 14 15 16 17 18 14:18
 SERVERS = $(or $(addprefix postgresql-,$(subst :, ,$(SCHEMALAG_TEST_PG))),postgresql)
 
-.PHONY: build demo test test-matrix lint compose-check bench docs
+.PHONY: build demo test test-matrix oracle lint compose-check bench docs
 
 build:
 	@scripts/setup.sh cc
@@ -30,6 +30,10 @@ test-matrix:
 		$(MAKE) --no-print-directory test SCHEMALAG_TEST_PG=$$versions || failed="$$failed $$versions"; \
 	done; \
 	test -z "$$failed" || { echo "failed on:$$failed" >&2; exit 1; }
+
+oracle:
+	@scripts/setup.sh cc $(SERVERS)
+	go test -count=1 -timeout=0 -v -run Verdicts ./fixtures/oracle -args -pairs $(or $(PAIRS),5000) -seed $(or $(SEED),1)
 
 # Through env, since older makes look a program up in the PATH that they started with.
 lint:
