@@ -26,9 +26,10 @@ func checkError(t *testing.T, err error, want string) {
 }
 
 func TestMistakesInTheFile(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := range 9 {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		fmt.Fprintf(&bomb, "a%d: &a%d [%s]\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	url := "postgres://u:" + secret + "@h/d"
 	for _, c := range [][2]string{
@@ -75,7 +76,7 @@ func TestMistakesInTheFile(t *testing.T) {
 		{"links: " + strings.Repeat("[", 100_000), "more than 16 deep"},
 		{"links: &a [*a]", "c.yaml:1: "},
 		{"&a {<<: *a}", "c.yaml:1: "},
-		{bomb, "aliases…limit"},
+		{bomb.String(), "aliases…limit"},
 		{"links: [" + strings.Repeat("{},", 1001) + "]", "limit of 1000 links"},
 
 		// A secret in the wrong place stays out of the error.
@@ -111,6 +112,7 @@ func TestMistakesInFlagsAndEnvironment(t *testing.T) {
 		{"", nil, config.Overrides{Links: []string{"a"}}, "no config file"},
 		{twoLinks, nil, config.Overrides{Links: []string{"Shops"}}, `did you mean "shop"?`},
 		{twoLinks, env{"SCHEMALAG_PUBLISHER": "host=a"}, config.Overrides{}, "SCHEMALAG_PUBLISHER: …2 links"},
+		{twoLinks, env{"SCHEMALAG_PUBLISHER": "host=a dbname=e"}, config.Overrides{Links: []string{"shop"}}, `SCHEMALAG_PUBLISHER: …a/e…"shop" has p/e`},
 		{"", env{"SCHEMALAG_WEBHOOK": "https://h/" + secret, "SCHEMALAG_WEBHOOK_FILE": "dsn"}, config.Overrides{}, "not both"},
 		{"", env{"SCHEMALAG_SLACK_WEBHOOK_FILE": "dsn"}, config.Overrides{}, "SCHEMALAG_SLACK_WEBHOOK_FILE: …https://"},
 		{"", env{"SCHEMALAG_SUBSCRIBER_FILE": "/dev/null"}, config.Overrides{}, "is empty"},

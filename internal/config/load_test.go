@@ -121,6 +121,8 @@ func TestPrecedence(t *testing.T) {
 		{"", env{"SCHEMALAG_PUBLISHER_FILE": "missing"}, both, "fp:5432/d → fs:5432/d|fp/d|fs/d|||auto"},
 		{oneLink, env{"SCHEMALAG_PUBLISHER": "host=e dbname=d"}, config.Overrides{Subscriber: both.Subscriber}, "a|e/d|fs/d|||auto"},
 		{twoLinks + "stream: ON", nil, both, "fp:5432/d → fs:5432/d|fp/d|fs/d|||on"},
+		{twoLinks, env{"SCHEMALAG_PUBLISHER": "host=p dbname=e user=u", "SCHEMALAG_SUBSCRIBER": "host=s dbname=e"},
+			config.Overrides{Links: []string{"shop"}}, "shop|p/e|s/e|||auto"},
 		{twoLinks + "- {name: c, publisher_file: missing}", nil,
 			config.Overrides{Links: []string{"shop"}, Subscription: "s", Publications: []string{"x"}, Stream: "no"}, "shop|p/e||s|x|off"},
 		{"links:\n- &a {name: a, publisher_file: dsn, stream: true}\n- {<<: *a, name: b}\nstream: off", nil, config.Overrides{},

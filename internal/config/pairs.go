@@ -25,7 +25,10 @@ func (l *loader) pairs(file, env, flag layer, selected []string) []Pair {
 		links = []link{{}}
 	case len(links) > 1 && given.isSet():
 		// Letting it win would leave the file's links unwatched without a word.
-		l.fail(given.origin(), fmt.Errorf("this names one database, but there are %d links; choose one with --link, or leave this out", len(links)))
+		l.fail(given.origin(), fmt.Errorf("this names one database, but there are %d links; leave this out, or choose its link with --link", len(links)))
+	case len(file.links) > 1 && len(links) == 1:
+		l.sameDatabase(links[0], links[0].publisher, env.publisher, flag.publisher)
+		l.sameDatabase(links[0], links[0].subscriber, env.subscriber, flag.subscriber)
 	}
 	var pairs []Pair
 	for _, k := range links {
@@ -55,6 +58,17 @@ func (l *loader) pairs(file, env, flag layer, selected []string) []Pair {
 		pairs = append(pairs, p)
 	}
 	return pairs
+}
+
+// sameDatabase refuses a variable that would lead a chosen link to another
+// database: left over in a shell, it would have the wrong pair judged.
+func (l *loader) sameDatabase(k link, own, variable, flag secret) {
+	if !own.isSet() || !variable.isSet() || flag.isSet() {
+		return
+	}
+	if has, given := l.database(own), l.database(variable); has.String() != given.String() {
+		l.fail(variable.origin(), fmt.Errorf("this names %s, but the link %q has %s; unset the variable", given.Short(), k.name.text, has.Short()))
+	}
 }
 
 func addressName(publisher, subscriber dsn.DSN) string {
