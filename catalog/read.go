@@ -81,7 +81,7 @@ func (r *reader) server() error {
 	var lsn string
 	var mayReadID bool
 	err := r.one("server", &s.Database, &r.database, &s.Encoding, &s.Collation, &s.TimeZone, &s.Monetary,
-		&s.WALLevel, &s.Standby, &lsn, &mayReadID)
+		&s.WALLevel, &s.Standby, &s.Prepares, &lsn, &mayReadID)
 	if err == nil && mayReadID {
 		err = r.one("system_id", &s.SystemID)
 	}

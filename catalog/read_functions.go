@@ -13,7 +13,7 @@ func (r *reader) functions() error {
 	var oid OID
 	var source, tree pgtype.DriverBytes
 	parsed := map[OID][]byte{}
-	err := r.each("functions", []any{&oid, &f.Signature, &f.Language, &f.Extension, &source, &tree}, func() {
+	err := r.each("functions", []any{&oid, &f.Signature, &f.Language, &f.Extension, &source, &tree, &f.DeniedTo}, func() {
 		function := f
 		function.Body = fingerprint(source)
 		if tree != nil {

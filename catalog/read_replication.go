@@ -66,25 +66,6 @@ func (r *reader) subscriptions() error {
 	})
 }
 
-// denials returns them by subscription and table.
-func (r *reader) denials() (map[[2]OID]*Denial, error) {
-	if r.Major < 15 || len(r.snap.Subscriptions) == 0 { // 14 checks no rights
-		return nil, nil
-	}
-	denials := map[[2]OID]*Denial{}
-	var key [2]OID
-	var role string
-	var may [7]pgtype.Bool // NULL for a table that was dropped just now
-	var bound bool
-	lacks := func(i int) bool { return may[i].Valid && !may[i].Bool }
-	return denials, r.each("rights", []any{&key[0], &key[1], &role, &may[0], &may[1], &may[2], &may[3], &may[4], &may[5], &may[6], &bound}, func() {
-		d := Denial{role, lacks(0), lacks(1), lacks(2), Operations{lacks(3), lacks(4), lacks(5), lacks(6)}, bound}
-		if d != (Denial{Role: role}) {
-			denials[key] = &d
-		}
-	})
-}
-
 func (r *reader) slots() error {
 	var slot Slot
 	var confirmed, restart string

@@ -141,9 +141,15 @@ func (r *reader) partitions() error {
 	var strategy byte
 	var numbers []int16
 	var tree pgtype.DriverBytes
-	return r.each("partition_keys", []any{&parent, &strategy, &numbers, &tree}, func() {
+	var collations []uint32
+	return r.each("partition_keys", []any{&parent, &strategy, &numbers, &tree, &collations}, func() {
 		if t := r.tables[parent]; t != nil {
-			t.PartitionKey = &PartitionKey{strategies[strategy], t.named(numbers), r.expr(tree, t, partitionKeyExpr, t.OID)}
+			t.PartitionKey = &PartitionKey{Strategy: strategies[strategy], Columns: t.named(numbers), Exprs: r.expr(tree, t, partitionKeyExpr, t.OID)}
+			for _, oid := range collations {
+				if name := r.collation(OID(oid)); !name.IsZero() {
+					t.PartitionKey.Collations = append(t.PartitionKey.Collations, name)
+				}
+			}
 		}
 	})
 }
@@ -155,13 +161,15 @@ func (r *reader) triggers() error {
 	var table, function OID
 	var fires byte
 	var bits int16
-	return r.each("triggers", []any{&table, &g.Name, &function, &g.Function, &fires, &bits, &g.ColumnsOnly}, func() {
+	var numbers pgtype.FlatArray[int16]
+	return r.each("triggers", []any{&table, &g.Name, &function, &g.Function, &fires, &bits, &numbers}, func() {
 		t := r.tables[table]
 		if t == nil || !t.IsTable() {
 			return
 		}
 		g.Fires, g.PerRow, g.Before = firings[fires], bits&perRow != 0, bits&before != 0
 		g.On = Operations{bits&onInsert != 0, bits&onUpdate != 0, bits&onDelete != 0, bits&onTruncate != 0}
+		g.Columns = t.named(numbers)
 		r.function(function)
 		t.Triggers = append(t.Triggers, g)
 	})

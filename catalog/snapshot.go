@@ -47,6 +47,8 @@ type Server struct {
 	Monetary string `json:"monetary"`
 	WALLevel string `json:"wal_level"`
 	Standby  bool   `json:"standby,omitempty"`
+	// Prepares is set where max_prepared_transactions is above zero.
+	Prepares bool `json:"prepares,omitempty"`
 }
 
 // Major returns the major version, such as 18.

@@ -59,11 +59,31 @@ type Denial struct {
 	// and SetRole where it may not act as Role.
 	Schema  bool `json:"schema,omitempty"`
 	SetRole bool `json:"set_role,omitempty"`
-	// Select and Writes are the privileges that Role lacks.
+	// Select and Writes are the privileges that Role lacks. A partitioned table's
+	// own count only for TRUNCATE and the initial copy.
 	Select bool       `json:"select,omitempty"`
 	Writes Operations `json:"writes,omitzero"`
 	// RowSecurity is set where the table's policies bind Role.
 	RowSecurity bool `json:"row_security,omitempty"`
+	// Partitions are those below the table on which Role lacks something.
+	Partitions []PartitionDenial `json:"partitions,omitempty"`
+	// Sequences are those of the table's defaults that Role may not advance.
+	Sequences []SequenceDenial `json:"sequences,omitempty"`
+}
+
+// PartitionDenial is what the apply worker may not do to a partition that it
+// routes rows to. Its fields mean what those of [Denial] do.
+type PartitionDenial struct {
+	Name        Name       `json:"name"`
+	Select      bool       `json:"select,omitempty"`
+	Writes      Operations `json:"writes,omitzero"`
+	RowSecurity bool       `json:"row_security,omitempty"`
+}
+
+// SequenceDenial is a sequence that a column's default may not use.
+type SequenceDenial struct {
+	Column   string `json:"column"`
+	Sequence Name   `json:"sequence"`
 }
 
 // Slot is a logical replication slot.

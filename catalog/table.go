@@ -177,8 +177,8 @@ type Trigger struct {
 	On       Operations `json:"on"`
 	Before   bool       `json:"before,omitempty"`
 	PerRow   bool       `json:"per_row,omitempty"`
-	// ColumnsOnly is set for UPDATE OF triggers.
-	ColumnsOnly bool `json:"columns_only,omitempty"`
+	// Columns are those of UPDATE OF.
+	Columns []string `json:"columns,omitempty"`
 }
 
 // Strategy is how a table is partitioned.
@@ -197,4 +197,6 @@ type PartitionKey struct {
 	// Columns has an empty string where the key is the next of Exprs.
 	Columns []string `json:"columns"`
 	Exprs   *Expr    `json:"exprs,omitempty"`
+	// Collations has those of the keys that do not use the database's default, in their order.
+	Collations []Name `json:"collations,omitempty"`
 }

@@ -82,4 +82,7 @@ type Function struct {
 	// Unqualified lists the functions, tables and types that its body, or that of
 	// a function it calls, seems to find through the caller's search_path.
 	Unqualified []string `json:"unqualified,omitempty"`
+	// DeniedTo lists the owners of subscriptions and of subscribed tables that may
+	// not execute it.
+	DeniedTo []string `json:"denied_to,omitempty"`
 }

@@ -104,6 +104,8 @@ func (c *comparison) judge(p *path) {
 	}
 	p.rights()
 	p.heirs()
+	p.silentPartitions()
+	p.overlap()
 	p.triggers()
 	p.types()
 	if writesRows(p.from.operations) {
@@ -119,6 +121,7 @@ func (c *comparison) judge(p *path) {
 	}
 	if findsRows(p.from.operations) {
 		p.subscriberIdentity()
+		p.republication()
 	}
 }
 

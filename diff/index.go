@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -17,6 +18,22 @@ type indexKey struct {
 	expr logic.Expr
 	// function is the built-in function that an expression ends in, if it does.
 	function string
+	// short is set where that function's result fits into any index.
+	short bool
+}
+
+// digests lists functions whose result is taken to be short.
+var digests = []string{"md5", "sha224", "sha256", "sha384", "sha512", "jsonb_typeof", "to_char"}
+
+// shortens reports whether a call gives a digest, or cuts its argument to a length that fits.
+func shortens(call *sqlparse.Node) bool {
+	const maxCharacters = 670 // of up to four bytes
+	lengthAt, cuts := map[string]int{"left": 1, "right": 1, "substr": 2, "substring": 2}[call.Text]
+	if !cuts || len(call.Args) <= lengthAt {
+		return slices.Contains(digests, call.Text)
+	}
+	length, err := strconv.Atoi(call.Args[lengthAt].Text)
+	return err == nil && 0 <= length && length <= maxCharacters
 }
 
 func (k indexKey) operator() string { return cmp.Or(k.Operator, "=") }
@@ -39,7 +56,7 @@ func (p *path) keys(s *side, x *catalog.Index) []indexKey {
 			keys[i].expr = logic.Of(x.Exprs)
 		default:
 			if keys[i].expr = exprs[0]; nodes[0].Op == sqlparse.Call && nodes[0].Schema == "" {
-				keys[i].function = nodes[0].Text
+				keys[i].function, keys[i].short = nodes[0].Text, shortens(nodes[0])
 			}
 			exprs, nodes = exprs[1:], nodes[1:]
 		}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -43,7 +44,51 @@ func (p *path) origin(target *catalog.Table) *catalog.Table {
 
 // partitionedAlike reports whether equal bounds under the two tables take equal rows.
 func (p *path) partitionedAlike(from, to *catalog.Table) bool {
-	return samePartitioning(from, to) && p.alike(keyReads(to.PartitionKey))
+	if !samePartitioning(from, to) || !p.alike(keyReads(to.PartitionKey)) || p.hashedApart(to) != "" {
+		return false
+	}
+	if to.PartitionKey.Strategy != catalog.ByRange {
+		return true
+	}
+	// Ranges of text follow the database's collation, unless the key has its own.
+	return slices.Equal(from.PartitionKey.Collations, to.PartitionKey.Collations) &&
+		(p.pub.Server.Collation == p.sub.Server.Collation || to.PartitionKey.Collations != nil ||
+			!slices.ContainsFunc(keyReads(to.PartitionKey), func(name string) bool { return isText(p.sub.base(to.Column(name).Type)) }))
+}
+
+// ownOrder reports whether t or a table above it divides ranges under a collation
+// that is not their column's, which the reasoning about bounds does not follow.
+func (s *side) ownOrder(t *catalog.Table) bool {
+	for ; t != nil; t = s.parent(t) {
+		if key := t.PartitionKey; key != nil && key.Strategy == catalog.ByRange && slices.ContainsFunc(key.Collations, func(collation catalog.Name) bool {
+			return !slices.ContainsFunc(keyReads(key), func(name string) bool { return t.Column(name).Type.Collation == collation })
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// hashFamilies names the groups of built-in types whose equal values hash alike.
+var hashFamilies = map[string]string{"int2": "int8", "int4": "int8", "float4": "float8", "varchar": "text", "name": "text", "cidr": "inet"}
+
+// hashedApart returns a column of a subscriber's hash key whose values hash
+// otherwise than on the publisher, or "". An enum's labels are hashed by their OIDs.
+func (p *path) hashedApart(t *catalog.Table) string {
+	family := func(t *catalog.Type) string { return cmp.Or(hashFamilies[t.Name.Name], t.Name.Name) }
+	for _, name := range t.PartitionKey.Columns {
+		if t.PartitionKey.Strategy != catalog.ByHash || !p.receives(name) {
+			continue
+		}
+		sent, kept := p.pub.base(p.from.Column(name).Type), p.sub.base(t.Column(name).Type)
+		if family(sent) != family(kept) || slices.ContainsFunc(sent.Labels, func(l catalog.Label) bool {
+			i := labelIndex(kept, l.Text)
+			return i >= 0 && kept.Labels[i].OID != l.OID
+		}) {
+			return name
+		}
+	}
+	return ""
 }
 
 func samePartitioning(a, b *catalog.Table) bool {

@@ -32,7 +32,11 @@ var (
 func (p *path) triggers() {
 	for _, target := range p.targets() {
 		for _, t := range target.Triggers {
-			fired := t.On.Intersect(p.from.operations)
+			fired := t.On.Intersect(p.from.arriving())
+			// An UPDATE counts as setting every column that is sent, and those computed from them.
+			if t.Columns != nil && !slices.ContainsFunc(t.Columns, func(name string) bool { return p.receives(name) || target.Column(name).Computed() }) {
+				fired.Update = false
+			}
 			if !t.PerRow {
 				fired = fired.Intersect(catalog.Operations{Truncate: true})
 			}
@@ -87,7 +91,7 @@ func (p *path) functions() {
 			}
 		}
 		for i := range target.Indexes {
-			if x := &target.Indexes[i]; !x.Unready && (!x.Inherited || target == p.to) && len(p.userFunctions(x.Exprs, x.Predicate)) > 0 {
+			if x := &target.Indexes[i]; !x.Unready && (!x.Inherited || target == p.to) && (x.Exprs != nil || x.Predicate != nil) {
 				tried := findIndex(origin, func(y *catalog.Index) bool { return p.twins(y.Exprs, x.Exprs) && p.twins(y.Predicate, x.Predicate) })
 				p.runs("index "+ident.Quote(x.Name), tried != nil, x.Exprs, x.Predicate)
 			}
@@ -112,6 +116,7 @@ func (p *path) functions() {
 // runs judges the functions in one place. tried says that the publisher has
 // computed the same expression for each row.
 func (p *path) runs(place string, tried bool, exprs ...*catalog.Expr) {
+	p.callRights(place, exprs)
 	for _, f := range p.userFunctions(exprs...) {
 		finding := Finding{Cause: "function " + string(f.Signature), Evidence: p.between(p.sentFact(), fmt.Sprintf("%s calls %s", place, f.Signature))}
 		switch own := p.pub.Function(f.Signature); {
@@ -138,9 +143,17 @@ func (p *path) runs(place string, tried bool, exprs ...*catalog.Expr) {
 
 // homes guesses the schemas in which a function's unqualified names are.
 func (p *path) homes(f *catalog.Function) []string {
-	homes := []string{"public"}
-	if parts, err := ident.Split(strings.SplitN(string(f.Signature), "(", 2)[0]); err == nil && len(parts) == 2 && !slices.Contains(homes, parts[0]) {
-		homes = slices.Insert(homes, 0, parts[0])
+	if schema := functionName(f.Signature).Schema; schema != "" && schema != "public" {
+		return []string{schema, "public"}
 	}
-	return homes
+	return []string{"public"}
+}
+
+// functionName returns a signature without its arguments, or zero if it cannot tell them apart.
+func functionName(signature catalog.Signature) catalog.Name {
+	name, _, _ := strings.Cut(string(signature), "(")
+	if parts, err := ident.Split(name); err == nil && len(parts) == 2 {
+		return catalog.Name{Schema: parts[0], Name: parts[1]}
+	}
+	return catalog.Name{}
 }

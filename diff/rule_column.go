@@ -2,11 +2,13 @@ package diff
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/logic"
 )
 
 var (
@@ -25,6 +27,14 @@ var (
 		Explanation: "The apply worker fills a column that is not sent with its default. With none, every INSERT breaks NOT NULL.",
 		Error:       `null value in column "…" of relation "…" violates not-null constraint`,
 		Remedy:      "Let the column be NULL on the subscriber, or give it a default. Require it again once the publisher sends it.",
+	})
+	failingDefault = define(Rule{
+		Name: "failing-default", Impact: Halts,
+		Summary: "The default of a column that is not sent fails in the apply worker.",
+		Explanation: "The apply worker computes it for each INSERT, in a session that no application has set up. " +
+			"Where it reads a custom setting, the finding is open: the setting may be made for the whole database.",
+		Error:  `unrecognized configuration parameter "…"`,
+		Remedy: "Give the column a default that works in any session, or none.",
 	})
 	extraColumn = define(Rule{
 		Name: "extra-column", Impact: Compatible,
@@ -140,16 +150,46 @@ func (p *path) unsentColumns() {
 		}
 		name, object := ident.Quote(to.Name), columnObject(p.from.Name, to.Name)
 		switch {
-		case to.NotNull && p.from.operations.Insert && p.staysNull(to):
+		case to.NotNull && p.from.arriving().Insert && p.staysNull(to):
 			p.requiredColumn(p.to, to)
 		case from != nil && from.Computed():
 			p.unsentGenerated(from, to)
 		case p.fill(to) == nil && to.Generated == "":
 			p.harmless(extraColumn, object, fmt.Sprintf("The publisher does not send %s. New rows get NULL in it.", name))
-		default:
+		case !p.failingDefault(to):
 			p.harmless(extraColumn, object, fmt.Sprintf("The publisher does not send %s. The subscriber fills it itself.", name))
 		}
 	}
+}
+
+// customSetting matches the reading of a setting that PostgreSQL does not define,
+// and notes whether it may be missing.
+var customSetting = regexp.MustCompile(`\bcurrent_setting\('([^']+\.[^']+)'::text(, true)?`)
+
+// failingDefault reports a default that fails or may, and whether it did so.
+func (p *path) failingDefault(to *catalog.Column) bool {
+	if to.Generated != "" || !p.from.arriving().Insert {
+		return false
+	}
+	sql, ok := p.text(p.sub, p.fill(to))
+	if !ok {
+		return false
+	}
+	name, fact := ident.Quote(to.Name), fmt.Sprintf("%s has the default %s", ident.Quote(to.Name), oneLine(sql))
+	f := Finding{
+		When: AnyWrite, Cause: p.columnCause(to.Name), Example: "any INSERT", Rerun: p.rewrite(""), Evidence: p.between(name+" is not sent", fact),
+		Message: fmt.Sprintf("The publisher does not send %s. The subscriber's default, %s, raises an error or does not fit the column.", name, oneLine(sql)),
+		Repair:  []Step{{Side: Subscriber, Action: Decide, Object: p.alterable(p.to, to.Name), Note: failingDefault.Remedy}},
+	}
+	row := &logic.Row{Publisher: p.Publisher, Subscriber: p.Subscriber, Columns: []logic.Column{{Name: localPrefix + to.Name, Target: to.Type}}}
+	if setting := customSetting.FindStringSubmatch(sql); setting != nil && (setting[2] == "" || to.NotNull && !strings.Contains(sql, "COALESCE(")) {
+		f.Impact, f.Probe = Open, fmt.Sprintf("In a new session on the subscriber, as the subscription's owner: SHOW %s.", setting[1])
+		f.Message = fmt.Sprintf("The subscriber fills %s from the setting %s. Unless the apply worker has that too, every INSERT fails.", name, setting[1])
+	} else if evaluate(row, p.stored(computable(logic.Col(to.Name))), nil) != logic.EvalFalse {
+		return false
+	}
+	p.riskOfOperation(p.report(failingDefault, columnObject(p.from.Name, to.Name), f), catalog.Operations{Insert: true}, f.Impact != Open)
+	return true
 }
 
 // staysNull reports whether an insert leaves an unsent column NULL, as DEFAULT NULL does too.

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -45,6 +46,9 @@ func (p *path) sentIntoGenerated(from *catalog.Column) {
 	p.report(generatedOnSubscriber, columnObject(p.from.Name, from.Name), f)
 }
 
+// changesCase matches the calls whose result follows the locale's idea of a letter.
+var changesCase = regexp.MustCompile(`\b(lower|upper|initcap)\(`)
+
 // unsentGenerated judges a column that the publisher generates and keeps to itself.
 func (p *path) unsentGenerated(from, to *catalog.Column) {
 	name, object := ident.Quote(from.Name), columnObject(p.from.Name, from.Name)
@@ -52,10 +56,11 @@ func (p *path) unsentGenerated(from, to *catalog.Column) {
 		p.harmless(extraColumn, object, fmt.Sprintf("The publication's column list leaves out %s.", name))
 		return
 	}
-	if to.Computed() && p.twins(from.Default, to.Default) {
+	p.blind = false
+	twin := to.Computed() && p.twins(from.Default, to.Default)
+	if twin && (p.pub.asciiOnly() == p.sub.asciiOnly() || !changesCase.MatchString(p.read(p.pub, from.Default).SQL)) {
 		return
 	}
-	p.blind = false
 	formula := p.read(p.pub, from.Default)
 	f := Finding{
 		When: AnyWrite, Cause: p.columnCause(from.Name), Rerun: p.rewrite(""),
@@ -76,7 +81,11 @@ func (p *path) unsentGenerated(from, to *catalog.Column) {
 	}
 	target := p.alterable(p.to, from.Name)
 	f.Repair = []Step{{Side: Subscriber, Action: Decide, Object: target, Note: "Give the column the publisher's formula."}}
-	if formula.SQL != "" && len(formula.Functions) == 0 {
+	if twin {
+		f.Message = fmt.Sprintf("Both sides generate %s as %s, but only one database's locale knows letters beyond ASCII.", name, formula.SQL)
+		f.When, f.Example = SomeValues, "a letter such as é"
+		f.Repair[0].Note = "Name one collation in the formula on both sides."
+	} else if formula.SQL != "" && len(formula.Functions) == 0 {
 		f.Repair = []Step{
 			{Side: Subscriber, Action: DropColumn, Object: target, Note: "Run this and the next step in one transaction."},
 			{Side: Subscriber, Action: AddColumn, Object: target, Definition: fmt.Sprintf("%s GENERATED ALWAYS AS (%s) STORED", typeSQL(from.Type), formula.SQL)},

@@ -3,8 +3,10 @@ package diff
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/logic"
 )
 
@@ -13,22 +15,24 @@ var (
 		Name: "missing-partition", Impact: Halts,
 		Summary: "No partition on the subscriber takes some rows that the publisher can send.",
 		Explanation: "Rows that are sent to a partitioned table are routed by the subscriber's own bounds, which need " +
-			"not be the publisher's but must cover them. Rows that are sent to a partition by name must meet its bounds.",
+			"not be the publisher's but must cover them. Rows that are sent to a partition by name must meet its bounds, " +
+			"and under a hash of an enum they do not: each server hashes labels by its own OIDs.",
 		Error:  `no partition of relation "…" found for row`,
 		Remedy: "Create partitions on the subscriber before the publisher, or give the subscriber a DEFAULT partition.",
-	})
-	inheritanceDiffers = define(Rule{
-		Name: "inheritance-differs", Impact: Diverges,
-		Summary: "A query of a published parent table shows rows on the publisher that it does not on the subscriber.",
-		Explanation: "A publication takes in the tables that inherit from a parent when the parent is added, and no later " +
-			"ones. Rows are sent under their own table's name, so they are not in the subscriber's parent unless that table inherits there too.",
-		Remedy: "Publish the child table, and let it inherit on the subscriber.",
 	})
 )
 
 // routing judges whether each row finds a place among the subscriber's partitions.
 func (p *path) routing() {
-	if !p.to.PartitionOf.IsZero() && !p.sameBounds(p.from.Table, p.to) {
+	switch {
+	case p.to.PartitionOf.IsZero() || p.sameBounds(p.from.Table, p.to) || p.rehashed():
+	case p.pub.ownOrder(p.pub.parent(p.from.Table)) || p.sub.ownOrder(p.sub.parent(p.to)):
+		p.suspect(p.report(unknownConstraint, tableObject(p.from.Name), Finding{
+			Message: fmt.Sprintf("The two sides partition %s differently, under a collation of the key's own. "+
+				"Whether each row meets the subscriber's bounds is not known.", p.from.Name),
+			Evidence: p.between(p.sentFact(), "the partition bound "+p.to.Bound), Probe: "Give both sides the same partition key and bounds.",
+		}), rowWrites)
+	default:
 		p.blind = false
 		p.enforce(p.to, demand{
 			what: "the partition bound " + p.to.Bound, condition: p.bound(p.sub, p.to, nil), rule: missingPartition,
@@ -60,6 +64,53 @@ func (p *path) routing() {
 	routed := p.routed(p.to)
 	if gaps := p.gaps(sources, p.stored(routed), nil); gaps != nil {
 		p.riskOfRow(gaps[0], routed)
+	}
+}
+
+// rehashed reports a hash partition that takes other rows than the publisher's
+// does, whatever their bounds say.
+func (p *path) rehashed() bool {
+	for t := p.to; !t.PartitionOf.IsZero(); t = p.sub.parent(t) {
+		column := p.hashedApart(p.sub.parent(t))
+		if column == "" || strings.Contains(t.Bound, "(modulus 1,") {
+			continue
+		}
+		f := Finding{
+			When: SomeValues, Cause: "hash of " + t.PartitionOf.String(), Example: "most values of " + ident.Quote(column), Rerun: p.rewrite(""),
+			Message: fmt.Sprintf("On the subscriber %s is a hash partition of %s, and values of %s hash differently there: an enum's by "+
+				"their OIDs, others by their type. Rows are sent to partitions that refuse them.", t.Name, t.PartitionOf, ident.Quote(column)),
+			Error:    fmt.Sprintf(`new row for relation "%s" violates partition constraint`, p.to.Name.Name),
+			Evidence: p.between(p.sendsFact(p.from.Column(column)), fmt.Sprintf("%s is partitioned by the hash of %s", t.PartitionOf, ident.Quote(column))),
+			Repair: []Step{{
+				Side: Publisher, Action: Decide, Object: tableObject(t.PartitionOf),
+				Note: "Publish it with publish_via_partition_root, so that the subscriber routes the rows itself.",
+			}},
+		}
+		p.suspect(p.report(missingPartition, tableObject(p.from.Name), f), rowWrites)
+		return true
+	}
+	return false
+}
+
+// silentPartitions judges the partitions of a sent table whose rows are not logged.
+func (p *path) silentPartitions() {
+	for _, leaf := range p.pub.leaves(p.from.Table) {
+		kind, own := "an unlogged table", p.sub.Table(leaf.Name)
+		if leaf.Kind == catalog.ForeignTable && (own == nil || own.Kind != catalog.ForeignTable) {
+			kind = "a foreign table"
+		} else if !leaf.Unlogged {
+			continue
+		}
+		object := tableObject(leaf.Name)
+		p.report(tableNotPublished, object, Finding{
+			When: AnyWrite, Cause: tableCause(leaf.Name), Rerun: fmt.Sprintf("INSERT a row into %s", leaf.Name),
+			Message:  fmt.Sprintf("Partition %s is %s. Its rows show in the publisher's %s, and are never sent.", leaf.Name, kind, p.from.Name),
+			Evidence: []Evidence{p.observed(Writer, fmt.Sprintf("%s is %s", leaf.Name, kind))},
+			Repair: []Step{
+				{Side: Publisher, Action: Decide, Object: object, Note: "Make it an ordinary, logged table, or acknowledge that its rows stay here."},
+				p.recopy(),
+			},
+		})
 	}
 }
 
@@ -148,39 +199,4 @@ func (p *path) routingDemand(source *catalog.Table) demand {
 func (p *path) disjoint(source, parent *catalog.Table) bool {
 	return source.Bound == defaultBound || boundsWithin(p.sub.partitions[parent.Name], p.pub.partitions[source.PartitionOf]) ||
 		p.row(source).Implies(logic.Not(logic.Routed(parent.PartitionKey, boundsOf(p.sub.partitions[parent.Name])))).Verdict == logic.Implied
-}
-
-// heirs judges the tables that inherit from the sent one.
-func (p *path) heirs() {
-	for _, heir := range p.pub.heirs[p.from.Name] {
-		if !p.includes(heir.Name) || heir.Kind != catalog.OrdinaryTable || heir.Unlogged {
-			continue
-		}
-		object, own := tableObject(heir.Name), p.sub.Table(heir.Name)
-		f := Finding{
-			When: AnyWrite, Cause: tableCause(heir.Name), Rerun: fmt.Sprintf("INSERT a row into %s", heir.Name),
-			Evidence: []Evidence{p.observed(Writer, fmt.Sprintf("%s inherits from %s", heir.Name, p.from.Name))},
-		}
-		inherit := Step{Side: Subscriber, Action: Inherit, Object: object, Definition: p.to.Name.String()}
-		switch entry := p.from.by[0].listed; {
-		case p.sentAs(heir.Name) == nil:
-			// An older heir was left out on purpose, with ONLY.
-			if entry == nil || heir.OID < entry.OID || p.subscribed[heir.Name] != nil {
-				continue
-			}
-			f.Message = fmt.Sprintf("%s inherits from %s, but was made after that was published. Its rows show in the parent "+
-				"on the publisher, and are never sent.", heir.Name, p.from.Name)
-			if own == nil {
-				f.Repair = p.createTable(&sentTable{Table: heir, by: []membership{{publication: p.from.by[0].publication}}})
-			}
-			f.Repair = append(f.Repair, Step{Side: Publisher, Action: Publish, Object: object, Name: p.from.by[0].publication.Name})
-			f.Repair = append(f.Repair, p.refresh("This copies the table's rows.")...)
-		case own != nil && own.PartitionOf != p.to.Name && !slices.Contains(own.Inherits, p.to.Name):
-			f.Message = fmt.Sprintf("%s inherits from %s on the publisher only. Its rows arrive, but do not show in the subscriber's parent.", heir.Name, p.from.Name)
-			f.Repair = []Step{inherit}
-		default:
-			continue
-		}
-		p.report(inheritanceDiffers, object, f)
-	}
 }

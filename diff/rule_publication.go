@@ -24,11 +24,15 @@ func (p *path) columnLists() {
 			continue
 		}
 		names, object := ident.List([]string{first.publication.Name, other.publication.Name}), tableObject(p.from.Name)
+		clash := "column lists"
+		if first.columnList() == nil && other.columnList() == nil {
+			clash = "values of publish_generated_columns"
+		}
 		p.report(columnListsDiffer, object, Finding{
 			When: AnyWrite, Rerun: p.rewrite(""),
 			Message:  fmt.Sprintf("The publications %s send different columns of %s. The publisher refuses to combine them.", names, p.from.Name),
-			Error:    fmt.Sprintf(`cannot use different column lists for table "%s.%s" in different publications`, p.from.Name.Schema, p.from.Name.Name),
-			Evidence: []Evidence{p.observed(Writer, "the column lists differ"), p.observed(Reader, "reads "+names)},
+			Error:    fmt.Sprintf(`cannot use different %s for table "%s.%s" in different publications`, clash, p.from.Name.Schema, p.from.Name.Name),
+			Evidence: []Evidence{p.observed(Writer, "the "+clash+" differ"), p.observed(Reader, "reads "+names)},
 			Repair:   []Step{{Side: Publisher, Action: Decide, Object: object, Note: columnListsDiffer.Remedy}},
 		})
 		return

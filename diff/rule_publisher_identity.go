@@ -26,44 +26,82 @@ var (
 		Error:  `cannot update table "…"`,
 		Remedy: "Change the replica identity or the publication on the publisher.",
 	})
+	unfitRepublication = define(Rule{
+		Name: "unfit-republication", Impact: Halts,
+		Summary: "The subscriber publishes the table in its turn, with a replica identity that does not allow it.",
+		Explanation: "The apply worker is refused an UPDATE or DELETE as any other session would be: where the table has no " +
+			"replica identity, or one that the row filter or column list of the subscriber's own publication does not fit.",
+		Error:  `cannot update table "…"`,
+		Remedy: "Change the replica identity or the publication on the subscriber.",
+	})
 )
 
 // publisherIdentity judges what the publisher checks before an UPDATE or DELETE.
-// Every publication that has the table counts, whether or not this link reads it.
 func (p *path) publisherIdentity() {
 	for _, t := range p.from.sources {
-		var published catalog.Operations
-		for _, publication := range p.pub.Publications {
-			if m, ok := p.pub.member(publication, t); ok && findsRows(publication.Operations) {
-				published = published.Union(publication.Operations)
-				p.identityCover(t, m)
-			}
-		}
-		if findsRows(published) && t.Identity != catalog.IdentityFull && identityIndex(t) == nil {
-			p.noIdentity(t, published)
-		}
+		p.publishedIdentity(p.pub, t)
 	}
 }
 
-func (p *path) refusal(t *catalog.Table, refused catalog.Operations, message string) Finding {
-	verb := "update"
+// republication judges the same on the subscriber, whose own publications bind the apply worker.
+func (p *path) republication() {
+	for _, t := range p.sub.leaves(p.to) {
+		p.publishedIdentity(p.sub, t)
+	}
+}
+
+// publishedIdentity counts every publication that has the table, whether or not this link reads it.
+func (p *path) publishedIdentity(s *side, t *catalog.Table) {
+	var published catalog.Operations
+	for _, publication := range s.Publications {
+		if m, ok := s.member(publication, t); ok && findsRows(publication.Operations) {
+			published = published.Union(publication.Operations)
+			p.identityCover(s, t, m)
+		}
+	}
+	if findsRows(published) && t.Identity != catalog.IdentityFull && identityIndex(t) == nil {
+		p.noIdentity(s, t, published)
+	}
+}
+
+// refusal reports that a side refuses to update or delete rows of a table that it publishes.
+func (p *path) refusal(s *side, rule *Rule, t *catalog.Table, refused catalog.Operations, message string, repair Step) {
+	fact := fmt.Sprintf("%s has replica identity %s, and publishes %s", t.Name, t.Identity, refused)
+	if s == p.sub {
+		if refused = refused.Intersect(p.from.arriving()).Intersect(rowLookups); !refused.Any() {
+			return
+		}
+	}
+	verb, kind := "update", "updates"
 	if !refused.Update {
-		verb = "delete from"
+		verb, kind = "delete from", "deletes"
 	}
 	root := t
-	for p.pub.parent(root) != nil {
-		root = p.pub.parent(root)
+	for s.parent(root) != nil {
+		root = s.parent(root)
 	}
-	return Finding{
+	repair.Side = s.name
+	f := Finding{
 		When: SomeOperations, Cause: "identity of " + root.Name.String(), Example: "any " + lookups(refused, "or"),
 		Message:  fmt.Sprintf("%s The publisher refuses %s on it.", message, lookups(refused, "and")),
 		Error:    fmt.Sprintf(`cannot %s table "%s"`, verb, t.Name.Name),
-		Evidence: []Evidence{p.observed(Writer, fmt.Sprintf("%s has replica identity %s, and publishes %s", t.Name, t.Identity, refused))},
-		Rerun:    fmt.Sprintf("%s a row of %s", lookups(refused, "or"), t.Name),
+		Evidence: []Evidence{p.observed(Writer, fact)}, Repair: []Step{repair},
+		Rerun: fmt.Sprintf("%s a row of %s", lookups(refused, "or"), t.Name),
 	}
+	if rule == noReplicaIdentity {
+		f.Error += " because it does not have a replica identity and publishes " + kind
+	}
+	if s == p.pub {
+		p.report(rule, tableObject(t.Name), f)
+		return
+	}
+	f.Message = fmt.Sprintf("The subscriber has a publication of its own. %s So it refuses to apply %s.", message, lookups(refused, "and"))
+	f.Evidence, f.Rerun = p.between(p.sentFact(), fact), fmt.Sprintf("%s a row of %s", lookups(refused, "or"), p.from.Name)
+	// A change whose row is not found is skipped before it is refused.
+	p.suspect(p.report(unfitRepublication, tableObject(p.from.Name), f), refused)
 }
 
-func (p *path) noIdentity(t *catalog.Table, refused catalog.Operations) {
+func (p *path) noIdentity(s *side, t *catalog.Table, refused catalog.Operations) {
 	why := "no primary key and no other replica identity"
 	switch {
 	case t.Identity == catalog.IdentityNothing:
@@ -73,17 +111,14 @@ func (p *path) noIdentity(t *catalog.Table, refused catalog.Operations) {
 	case findIndex(t, func(x *catalog.Index) bool { return x.Primary }) != nil:
 		why = "a deferrable primary key, which cannot be a replica identity"
 	}
-	f := p.refusal(t, refused, fmt.Sprintf("%s is published and has %s.", t.Name, why))
-	f.Error += " because it does not have a replica identity and publishes " + map[bool]string{true: "updates", false: "deletes"}[refused.Update]
-	f.Repair = []Step{p.chooseIdentity(t)}
-	p.report(noReplicaIdentity, tableObject(t.Name), f)
+	p.refusal(s, noReplicaIdentity, t, refused, fmt.Sprintf("%s is published and has %s.", t.Name, why), p.chooseIdentity(t))
 }
 
 // chooseIdentity picks the identity under which the subscriber finds its rows:
 // an index with the columns of the subscriber's key, else FULL.
 func (p *path) chooseIdentity(t *catalog.Table) Step {
 	step := Step{
-		Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL",
+		Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL",
 		Note: "This logs whole old rows. A primary key on both sides is cheaper, if the table can have one.",
 	}
 	if p.to == nil {
@@ -100,28 +135,26 @@ func (p *path) chooseIdentity(t *catalog.Table) Step {
 	return step
 }
 
-func (p *path) identityCover(t *catalog.Table, m membership) {
+func (p *path) identityCover(s *side, t *catalog.Table, m membership) {
 	full, list, filter := t.Identity == catalog.IdentityFull, m.columnList(), m.filter()
-	if list == nil && filter == nil && (p.pub.Server.Major() < 18 || !slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.Computed() })) {
+	if list == nil && filter == nil && (s.Server.Major() < 18 || !slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.Computed() })) {
 		return
 	}
 	identity, publication := identityColumns(t), ident.Quote(m.publication.Name)
 	report := func(message string, repair Step) {
-		f := p.refusal(t, m.publication.Operations, message)
-		f.Repair = []Step{repair}
-		p.report(identityNotCovered, tableObject(t.Name), f)
+		p.refusal(s, identityNotCovered, t, m.publication.Operations, message, repair)
 	}
 	decide := func(note string) Step {
-		return Step{Side: Publisher, Action: Decide, Object: tableObject(t.Name), Note: note}
+		return Step{Action: Decide, Object: tableObject(t.Name), Note: note}
 	}
 	byKey := decide("Give the table a key that is published, and make that its replica identity.")
 	if key := primaryKey(t); key != nil && t.Identity != catalog.IdentityDefault && (filter == nil || outside(filter.Columns, keyColumns(key)) == nil) &&
 		!slices.ContainsFunc(key.Keys, func(k catalog.IndexKey) bool { return !m.sends(t.Column(k.Column)) }) {
-		byKey = Step{Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "DEFAULT"}
+		byKey = Step{Action: SetIdentity, Object: tableObject(t.Name), Definition: "DEFAULT"}
 	}
 
 	if filter != nil && !full && outside(filter.Columns, identity) != nil {
-		repair := Step{Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL"}
+		repair := Step{Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL"}
 		if list != nil {
 			repair = decide("Make a unique index that has the filter's columns the replica identity.")
 		}
@@ -134,7 +167,7 @@ func (p *path) identityCover(t *catalog.Table, m membership) {
 	case list != nil && outside(identity, list) != nil:
 		report(fmt.Sprintf("The column list of %s leaves out %s, part of the replica identity of %s.",
 			publication, ident.List(outside(identity, list)), t.Name), byKey)
-	case list == nil && p.pub.Server.Major() >= 18:
+	case list == nil && s.Server.Major() >= 18:
 		if unsent := slices.DeleteFunc(identity, func(name string) bool { return m.sends(t.Column(name)) }); len(unsent) > 0 {
 			report(fmt.Sprintf("The replica identity of %s takes in the generated column %s, which %s does not publish.",
 				t.Name, ident.List(unsent), publication), byKey)

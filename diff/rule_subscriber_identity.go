@@ -2,7 +2,9 @@ package diff
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -15,7 +17,8 @@ var (
 		Summary: "The subscriber cannot find the row that an UPDATE or DELETE is for.",
 		Explanation: "It looks rows up by its identity index or primary key, all of whose columns must be in the " +
 			"publisher's replica identity. With neither, the publisher must have REPLICA IDENTITY FULL, and every " +
-			"column's type must have equality, which json, xml and point lack.",
+			"column's type must have equality, which json, xml and point lack. The identity must also hold the columns " +
+			"by which the subscriber's table is partitioned.",
 		Error:  `publisher did not send replica identity column expected by the logical replication target relation "…"`,
 		Remedy: "Give the subscriber the publisher's key. Changes already sent keep the identity that they were sent with.",
 	})
@@ -24,7 +27,7 @@ var (
 		Summary: "The subscriber looks for rows by values that are not sent, and skips UPDATE and DELETE.",
 		Explanation: "Without a key it compares whole rows, and takes each column that is not sent for NULL. It finds " +
 			"nothing if its own default fills such a column, if a partition logs less than the root that it is sent as promises, " +
-			"or if on PostgreSQL 18 its primary key is deferrable. " +
+			"if a partition key that is not sent leads it to the wrong partition, or if on PostgreSQL 18 its primary key is deferrable. " +
 			"The change is dropped without an error.",
 		Remedy: "Give both sides a key, or make the columns and replica identities agree. Then compare the rows.",
 	})
@@ -58,7 +61,60 @@ func (p *path) subscriberIdentity() {
 			p.lookup(target, feeding)
 		}
 	}
+	for _, target := range p.targets() {
+		if target.PartitionKey != nil {
+			p.oldRowRouting(target, sources)
+		}
+	}
 }
+
+// oldRowRouting judges the choice of a partition of t to look in. It is made from
+// the old row, which has NULL in all that the publisher does not log.
+func (p *path) oldRowRouting(t *catalog.Table, sources []*catalog.Table) {
+	if origin := p.origin(t); origin != p.from.Table {
+		sources = slices.DeleteFunc(p.pub.leaves(origin), func(leaf *catalog.Table) bool { return !slices.Contains(sources, leaf) })
+	}
+	key, partitions := keyReads(t.PartitionKey), p.sub.partitions[t.Name]
+	var blank []string
+	for _, source := range sources {
+		logged := slices.DeleteFunc(identityColumns(source), func(name string) bool { return !p.receives(name) })
+		blank = append(blank, outside(outside(key, logged), blank)...)
+	}
+	caught := t.PartitionKey.Strategy == catalog.ByHash || slices.ContainsFunc(partitions, func(partition *catalog.Table) bool {
+		return partition.Bound == defaultBound || listsNull.MatchString(partition.Bound)
+	})
+	if blank == nil || p.readsRenamed(key) || len(partitions) == 0 || caught && len(partitions) == 1 {
+		return
+	}
+	f := p.lookupFinding(
+		fmt.Sprintf("The subscriber partitions %s by %s, whose old value is not sent. ", t.Name, ident.List(blank)),
+		Step{
+			Side: Publisher, Action: Decide, Object: tableObject(p.from.Name),
+			Note: fmt.Sprintf("Send %s as part of the replica identity, or partition the subscriber's table by columns of the publisher's key.", ident.List(blank)),
+		})
+	if caught {
+		f.Message, f.Repair = f.Message+"It looks for the row in the partition that takes NULL, and skips the change.", append(f.Repair, p.recopy())
+		p.report(rowsNotFound, tableObject(p.from.Name), f)
+		return
+	}
+	f.Message += "It finds no partition in which to look for the row."
+	f.Error = fmt.Sprintf(`no partition of relation "%s" found for row`, t.Name.Name)
+	f = p.complete(unusableIdentity, tableObject(p.from.Name), f)
+	p.suspect(f, rowLookups)
+	// A partition that logs less than its root promises is one fault, with one repair.
+	if known := p.found[newID(p.key(), rowsNotFound.Name, f.Object)]; known != nil && outside(blank, identityColumns(p.from.Table)) == nil {
+		if first := &p.result.Findings[known.at]; !strings.Contains(first.Message, unroutedDelete) {
+			first.Message += unroutedDelete
+		}
+		return
+	}
+	p.add(f)
+}
+
+const unroutedDelete = " A DELETE also lacks the partition key, and stops the subscription."
+
+// listsNull matches the bound of a list partition that takes NULL.
+var listsNull = regexp.MustCompile(`^FOR VALUES IN \(([^']|'[^']*')*\bNULL\b`)
 
 func (p *path) lookupFinding(message string, repair ...Step) Finding {
 	operations := lookups(p.from.operations, "or")
@@ -155,7 +211,7 @@ func (p *path) wholeRowLookup(target *catalog.Table) {
 		switch {
 		case to.Computed() || p.renamed[to.Name]:
 		case !p.receives(to.Name):
-			if p.fill(to) != nil || to.Generated != "" {
+			if !p.staysNull(to) {
 				p.report(rowsNotFound, object, p.lookupFinding(
 					fmt.Sprintf("With no key on %s, the subscriber looks for a row that has NULL in %s, which it fills itself. "+
 						"It finds none, and skips the change.", target.Name, name),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
@@ -38,6 +39,21 @@ var (
 		Explanation: "Publications can be created, but no slot can decode them.",
 		Error:       `logical decoding requires "wal_level" >= "logical"`,
 		Remedy:      "Set wal_level = logical, and restart the publisher.",
+	})
+	cannotPrepare = define(Rule{
+		Name: "cannot-prepare", Impact: Halts,
+		Summary:     "The subscription has two_phase set, and the subscriber allows no prepared transactions.",
+		Explanation: "A transaction that is prepared on the publisher is then prepared on the subscriber too, whichever tables it changes.",
+		Error:       "prepared transactions are disabled",
+		Remedy:      "Raise max_prepared_transactions on the subscriber to the publisher's, and restart it.",
+	})
+	subscribedTwice = define(Rule{
+		Name: "subscribed-twice", Impact: Halts,
+		Summary: "Two subscriptions bring the same rows from the publisher into one table.",
+		Explanation: "Each applies every INSERT, so the slower one meets the other's row and stops. " +
+			"A table with no unique index gets each row twice instead, and diverges.",
+		Error:  `duplicate key value violates unique constraint "…"`,
+		Remedy: "Take the table out of one subscription's publications, and refresh that subscription.",
 	})
 	nothingChecked = define(Rule{
 		Name: "nothing-checked", Impact: Open,
@@ -82,7 +98,56 @@ func (c *comparison) subscription() {
 			Repair:   []Step{{Side: Subscriber, Action: EnableSubscription, Object: self}},
 		})
 	}
+	if c.Reader.TwoPhase && c.pub.Server.Prepares && !c.sub.Server.Prepares {
+		c.report(cannotPrepare, self, Finding{
+			When: SomeOperations, Example: "PREPARE TRANSACTION", Error: cannotPrepare.Error, Rerun: "prepare and commit a transaction",
+			Message:  "The subscription has two_phase set, but the subscriber has max_prepared_transactions = 0.",
+			Evidence: c.between("transactions can be prepared", "max_prepared_transactions = 0"),
+			Repair:   []Step{{Side: Subscriber, Action: Decide, Object: self, Note: cannotPrepare.Remedy}},
+		})
+	}
 	c.slot(self)
+}
+
+// overlap judges a table that another subscription fills from the same publisher.
+func (p *path) overlap() {
+	if p.Slot() == nil || !p.from.operations.Insert {
+		return
+	}
+	for _, other := range p.sub.Subscriptions {
+		if other == p.Reader || !other.Enabled || other.Slot == p.Reader.Slot || p.pub.Slot(other.Slot) == nil {
+			continue
+		}
+		if _, has := slices.BinarySearchFunc(other.Tables, p.to.Name, func(t catalog.SubscribedTable, n catalog.Name) int {
+			return t.Name.Compare(n)
+		}); !has || !slices.ContainsFunc(other.Publications, p.insertsToo) {
+			continue
+		}
+		name, object := ident.Quote(other.Name), tableObject(p.from.Name)
+		f := Finding{
+			When: AnyWrite, Cause: tableCause(p.from.Name), Example: "any INSERT", Rerun: p.rewrite(""),
+			Message:  fmt.Sprintf("Subscription %s brings the same rows of %s from this publisher, so each is inserted twice.", name, p.from.Name),
+			Evidence: []Evidence{p.observed(Writer, p.sentFact()), p.observed(Reader, fmt.Sprintf("%s is in %s too", p.to.Name, name))},
+			Repair:   []Step{{Side: Subscriber, Action: Decide, Object: object, Note: subscribedTwice.Remedy}},
+		}
+		if key := findIndex(p.to, enforces); key != nil {
+			f.Error = p.conflictError(p.to, key)
+		} else {
+			f.Impact = Diverges
+		}
+		p.report(subscribedTwice, object, f)
+	}
+}
+
+// insertsToo reports whether a publication is sure to send some of the same new rows.
+func (p *path) insertsToo(name string) bool {
+	publication := p.pub.Publication(name)
+	if publication == nil || !publication.Operations.Insert {
+		return false
+	}
+	m, ok := p.pub.member(publication, p.from.Table)
+	own := p.from.filters()
+	return ok && (m.whole || m.filter() == nil || own == nil || slices.ContainsFunc(own, m.filter().Same))
 }
 
 const anyWrite = "write a row to any published table"

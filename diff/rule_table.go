@@ -136,6 +136,8 @@ func (c *comparison) unsentTables() {
 			c.harmless(extraTable, tableObject(to.Name), fmt.Sprintf("Only the subscriber has %s.", to.Name))
 		case subscribed && allThere && !c.sentUnderAnotherName(from):
 			c.notPublished(from)
+		case subscribed:
+			c.bypassed(from, to)
 		}
 	}
 }
@@ -149,6 +151,29 @@ func (c *comparison) sentUnderAnotherName(t *catalog.Table) bool {
 		}
 	}
 	return !slices.ContainsFunc(c.pub.leaves(t), func(leaf *catalog.Table) bool { return c.sentAs(leaf.Name) == nil })
+}
+
+// bypassed judges a subscribed table whose rows now go out as an ancestor's, and
+// so reach it only if it lies below that ancestor on the subscriber too.
+func (c *comparison) bypassed(from, to *catalog.Table) {
+	for at := c.pub.parent(from); at != nil; at = c.pub.parent(at) {
+		if c.sentAs(at.Name) == nil || c.subscribed[at.Name] == nil {
+			continue
+		}
+		for own := to; own != nil; own = c.sub.parent(own) {
+			if own.Name == at.Name {
+				return
+			}
+		}
+		object := tableObject(to.Name)
+		c.report(tableNotPublished, object, Finding{
+			When: AnyWrite, Cause: tableCause(to.Name), Rerun: fmt.Sprintf("INSERT a row into %s", to.Name),
+			Message:  fmt.Sprintf("The rows of %s are sent as those of %s. On the subscriber it is no partition of that, and receives nothing.", to.Name, at.Name),
+			Evidence: c.between(fmt.Sprintf("%s is a partition of %s", to.Name, at.Name), "it is not"),
+			Repair:   []Step{{Side: Subscriber, Action: Decide, Object: object, Note: "Attach it there too, and refresh the subscription."}},
+		})
+		return
+	}
 }
 
 func (c *comparison) notPublished(t *catalog.Table) {

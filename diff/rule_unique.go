@@ -31,12 +31,13 @@ var total = []string{"lower", "upper", "btrim", "ltrim", "rtrim", "trim", "md5",
 func enforces(x *catalog.Index) bool { return (x.Unique || x.Exclusion) && !x.Deferrable && !x.Unready }
 
 func (p *path) uniqueness(origin, target *catalog.Table, x *catalog.Index) {
-	if findIndex(origin, func(y *catalog.Index) bool {
+	if !p.foldsMore(x) && findIndex(origin, func(y *catalog.Index) bool {
 		return y.Unique == x.Unique && y.Exclusion == x.Exclusion && (!y.Deferrable || x.Deferrable) && (!y.Invalid || x.Invalid) &&
 			(y.NullsNotDistinct || !x.NullsNotDistinct) && p.sameEntries(y, x)
 	}) != nil {
 		return
 	}
+	p.emptyPeriod(origin, target, x)
 	object := p.object(indexReads(x))
 	if x.Deferrable {
 		p.harmless(impliedConstraint, object, fmt.Sprintf("The subscriber's %s is deferrable, and the apply worker never comes back to check it.", ident.Quote(x.Name)))
@@ -74,6 +75,41 @@ func (p *path) uniqueness(origin, target *catalog.Table, x *catalog.Index) {
 		f.Rerun = fmt.Sprintf("write %s to %s", f.Example, p.from.Name)
 		p.suspect(p.report(stricterUnique, object, f), rowWrites)
 	}
+}
+
+// foldsMore reports whether an index changes the case of letters that the
+// publisher's database leaves alone.
+func (p *path) foldsMore(x *catalog.Index) bool {
+	return x.Exprs != nil && p.pub.asciiOnly() && !p.sub.asciiOnly() &&
+		slices.ContainsFunc(p.keys(p.sub, x), func(k indexKey) bool {
+			return k.Collation.IsZero() && (k.function == "lower" || k.function == "upper")
+		})
+}
+
+// period returns the column of WITHOUT OVERLAPS, or "".
+func period(x *catalog.Index) string {
+	if !x.Unique || !x.Exclusion {
+		return ""
+	}
+	return x.Keys[len(x.Keys)-1].Column
+}
+
+// emptyPeriod judges what WITHOUT OVERLAPS asks beyond an exclusion constraint.
+func (p *path) emptyPeriod(origin, target *catalog.Table, x *catalog.Index) {
+	column := period(x)
+	if column == "" || findIndex(origin, func(y *catalog.Index) bool { return period(y) == column }) != nil {
+		return
+	}
+	what := "WITHOUT OVERLAPS in " + describeIndex(x)
+	p.enforce(target, demand{
+		what: what, condition: logic.Parse("(NOT isempty(x))").Substitute("x", logic.Col(column)), columns: []string{column}, rule: stricterUnique, quiet: true,
+		finding: Finding{
+			Message: fmt.Sprintf("The subscriber has %s, which refuses an empty range. The publisher accepts one.", what),
+			Error:   fmt.Sprintf(`empty WITHOUT OVERLAPS value found in column "%s" in relation "%s"`, column, target.Name.Name),
+			Example: assignment(column, "'empty'"),
+			Repair:  []Step{{Side: Publisher, Action: Decide, Object: tableObject(p.from.Name), Note: "Give it the same constraint, or drop the subscriber's."}},
+		},
+	})
 }
 
 // replaceKey drops the index that rows are found by, and leaves a way to find them.
@@ -148,10 +184,18 @@ func (u *uniqueQuestion) impliedIn(t *catalog.Table) bool {
 }
 
 func (u *uniqueQuestion) impliedBy(t *catalog.Table, y *catalog.Index) bool {
-	if outside(indexReads(y), append(indexReads(u.x), u.formulaReads()...)) != nil {
+	// A column that the subscriber's index leaves out must be the same in all rows.
+	others := outside(indexReads(y), append(indexReads(u.x), u.formulaReads()...))
+	if others != nil && (len(others) == len(indexReads(y)) || t.PartitionOf.IsZero() && u.from.filters() == nil && len(t.Checks) == 0) {
 		return false
 	}
 	row := u.row(t)
+	if slices.ContainsFunc(others, func(column string) bool {
+		bounds := row.Bounds(column)
+		return bounds.Null || !bounds.Finite || len(bounds.Values) > 1
+	}) {
+		return false
+	}
 	// What is true of both rows of a conflict, and what must then be true for y to see them.
 	var given, needed []logic.Expr
 	if u.x.Predicate != nil {
@@ -163,7 +207,10 @@ func (u *uniqueQuestion) impliedBy(t *catalog.Table, y *catalog.Index) bool {
 		}
 	}
 	for _, key := range u.path.keys(u.pub, y) {
-		if !u.determines(row, key) {
+		if key.Column != "" && key.Column == period(y) && key.operator() != "=" && u.fixes(key.Column, key.Collation) {
+			continue // equal ranges overlap, as none is empty
+		}
+		if (key.operator() != "=" || !slices.Contains(others, key.Column)) && !u.determines(row, key) {
 			return false
 		}
 		if u.x.NullsNotDistinct && !y.NullsNotDistinct {

@@ -1,6 +1,11 @@
 package diff
 
-import "github.com/schemalag/schemalag/catalog"
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemalag/schemalag/catalog"
+)
 
 // side is a snapshot with the indexes that rules need.
 type side struct {
@@ -45,4 +50,24 @@ func (s *side) leaves(t *catalog.Table) []*catalog.Table {
 		leaves = append(leaves, s.leaves(partition)...)
 	}
 	return leaves
+}
+
+// base returns a type without its domains.
+func (s *side) base(ref *catalog.TypeRef) *catalog.Type {
+	t := s.Type(ref.Name)
+	for t.Kind == catalog.DomainType {
+		t = s.Type(t.Of.Name)
+	}
+	return t
+}
+
+// isText reports whether a type's values are ordered by a collation.
+func isText(t *catalog.Type) bool {
+	return t.Kind == catalog.BaseType && slices.Contains([]string{"text", "varchar", "bpchar", "citext"}, t.Name.Name)
+}
+
+// asciiOnly reports whether the database's locale knows no letters beyond ASCII.
+func (s *side) asciiOnly() bool {
+	_, locale, _ := strings.Cut(s.Server.Collation, ":")
+	return locale == "C" || locale == "POSIX"
 }

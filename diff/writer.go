@@ -134,6 +134,15 @@ func (t *sentTable) filters() []*catalog.Expr {
 	return filters
 }
 
+// arriving returns the operations that the subscriber sees. An UPDATE that takes
+// a row into or out of a row filter is sent as an INSERT or a DELETE.
+func (t *sentTable) arriving() catalog.Operations {
+	if t.operations.Update && t.filters() != nil {
+		return t.operations.Union(catalog.Operations{Insert: true, Delete: true})
+	}
+	return t.operations
+}
+
 func (t *sentTable) publications() []string {
 	names := make([]string, len(t.by))
 	for i, m := range t.by {

@@ -5,7 +5,7 @@ WITH temp AS MATERIALIZED (SELECT oid FROM pg_catalog.pg_class WHERE relpersiste
 SELECT pg_catalog.concat_ws(' ',
     (SELECT sum(pg_catalog.hash_record(ROW(oid, relname, relnamespace, relowner, relkind, relpersistence, relreplident,
                                            relrowsecurity, relforcerowsecurity, relacl)))
-     FROM pg_catalog.pg_class WHERE oid >= 16384 AND relpersistence <> 't' AND relkind IN ('r', 'p', 'v', 'm', 'f')),
+     FROM pg_catalog.pg_class WHERE oid >= 16384 AND relpersistence <> 't' AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S')),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_attribute WHERE attnum > 0 AND attrelid NOT IN (TABLE temp)),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_attrdef WHERE adrelid NOT IN (TABLE temp)),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_constraint WHERE conrelid NOT IN (TABLE temp)),

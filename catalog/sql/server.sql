@@ -8,6 +8,7 @@ SELECT pg_catalog.current_database(),
        pg_catalog.current_setting('lc_monetary'),
        pg_catalog.current_setting('wal_level'),
        pg_catalog.pg_is_in_recovery(),
+       pg_catalog.current_setting('max_prepared_transactions') <> '0',
        coalesce(CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
                      ELSE pg_catalog.pg_current_wal_lsn() END, '0/0')::pg_catalog.text,
        pg_catalog.has_function_privilege('pg_catalog.pg_control_system()', 'EXECUTE')

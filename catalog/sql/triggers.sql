@@ -1,5 +1,5 @@
 -- Before 15, the copy of a trigger on a partition counts as internal.
 SELECT tgrelid, tgname, tgfoid, tgfoid::pg_catalog.regprocedure::pg_catalog.text, tgenabled, tgtype,
-       pg_catalog.cardinality(tgattr::pg_catalog.int2[]) > 0
+       tgattr::pg_catalog.int2[]
 FROM pg_catalog.pg_trigger
 WHERE NOT tgisinternal OR tgconstraint = 0 OR tgenabled IN ('A', 'R')

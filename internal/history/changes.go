@@ -72,6 +72,7 @@ func (c *comparison) server(a, b catalog.Server) {
 	setting("lc_monetary", a.Monetary, b.Monetary)
 	setting("wal_level", a.WALLevel, b.WALLevel)
 	setting("in_hot_standby", onOff(a.Standby), onOff(b.Standby))
+	setting("prepared transactions", onOff(a.Prepares), onOff(b.Prepares))
 }
 
 func (c *comparison) schemas() {
@@ -124,6 +125,7 @@ func (c *comparison) compareFunctions() {
 				c.add(Altered, Function, s, p.old.Body, p.now.Body, "redefined")
 			} else {
 				c.setting(Function, s.aspect("names left to search_path by"), strings.Join(p.old.Unqualified, ", "), strings.Join(p.now.Unqualified, ", "))
+				c.setting(Denial, s.aspect("roles that may not execute"), strings.Join(p.old.DeniedTo, ", "), strings.Join(p.now.DeniedTo, ", "))
 			}
 		}
 	}

@@ -52,7 +52,7 @@ func checks(checks []catalog.Check) (parts []part) {
 
 func triggers(t *catalog.Table) (parts []part) {
 	for _, g := range t.Triggers {
-		shape := phrase(cmp.Or(when(g.Before, "before"), "after"), g.On.String(), when(g.ColumnsOnly, "of some columns"),
+		shape := phrase(cmp.Or(when(g.Before, "before"), "after"), g.On.String(), when(g.Columns != nil, "of some columns"),
 			"for each", cmp.Or(when(g.PerRow, "row"), "statement"), "("+string(g.Fires)+")")
 		parts = append(parts, part{name: g.Name, shape: shape, text: shape + " calls " + string(g.Function), function: g.Function})
 	}
@@ -105,6 +105,7 @@ func (n naming) partitionKey(t *catalog.Table) part {
 		return part{}
 	}
 	shape := string(key.Strategy) + " (" + list(key.Columns, n.column) + ")"
+	shape = phrase(shape, list(key.Collations, func(c catalog.Name) string { return "COLLATE " + n.moved(c).String() }))
 	return part{shape: shape, text: withExprs(shape, key.Exprs), exprs: [2]*catalog.Expr{key.Exprs}}
 }
 

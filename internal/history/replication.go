@@ -134,6 +134,12 @@ func denialText(d *catalog.Denial) string {
 		return ""
 	}
 	lacks := []string{when(d.Schema, "schema usage"), when(d.SetRole, "set role"), when(d.Select, "select"), d.Writes.String(), when(d.RowSecurity, "bypassrls")}
+	for _, p := range d.Partitions {
+		lacks = append(lacks, phrase(when(p.Select, "select"), p.Writes.String(), when(p.RowSecurity, "bypassrls"), "on", p.Name.String()))
+	}
+	for _, s := range d.Sequences {
+		lacks = append(lacks, "usage of "+s.Sequence.String())
+	}
 	return strings.Join(slices.DeleteFunc(lacks, func(right string) bool { return right == "" }), ", ") + " as " + ident.Quote(d.Role)
 }
 
