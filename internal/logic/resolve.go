@@ -138,7 +138,12 @@ func (r *resolver) column(i int) *term {
 		for ; t.op == opChecked; t = t.args[0] {
 			r.q.accepted[i] = append(r.q.accepted[i], r.in(t.args[0], t.set))
 		}
-		if to.class == texts && to.length > 0 && (t.typ.length == 0 || t.typ.length > to.length) {
+		switch sent := r.q.sent(i); {
+		case to.class != texts || to.length == 0:
+		case sent.typ.padded && !to.padded && sent.typ.length > to.length: // every value is cut, and only padding may be
+			r.q.accepted[i] = append(r.q.accepted[i], r.in(r.length(sent), between(zero, whole(int64(to.length)))))
+			t = r.left(t, to.length)
+		case t.typ.length == 0 || t.typ.length > to.length:
 			r.q.accepted[i] = append(r.q.accepted[i], r.in(r.length(t), between(zero, whole(int64(to.length)))))
 		}
 		if to.class == integers && t.typ.class == decimals {
