@@ -66,7 +66,8 @@ var (
 
 // Bind returns a function that judges changes of that shape, or nil if they lack
 // a column that it needs. The function must not be called concurrently, and
-// does not allocate for a harmless change unless it has to evaluate a constraint.
+// does not allocate for a harmless number or string. Evaluating a constraint, and
+// parsing a date, an array or JSON, may.
 func (r *Risk) Bind(shape *catalog.Shape) func(catalog.Change) Fault {
 	places := make([]int, len(r.columns))
 	for i, name := range r.columns {
@@ -153,6 +154,8 @@ func (p *path) riskOfRow(f Finding, requirement logic.Expr) {
 		c := p.to.Column(name)
 		return c != nil && !p.receives(name) && (!c.Computed() || slices.ContainsFunc(c.Default.Columns, func(n string) bool { return !p.receives(n) }))
 	})
+	// A trigger may mend the row, or drop it, before the requirement is checked.
+	proof := max(Suspected, proofIf(!p.rewrites(p.to), Certain))
 	evaluator := p.row(p.from.Table).Compile(p.stored(requirement))
 	var columns []string
 	var places []int
@@ -171,10 +174,19 @@ func (p *path) riskOfRow(f Finding, requirement logic.Expr) {
 			case readsOwn && change.Operation == catalog.Update, truth == logic.EvalUnknown:
 				return Fault{Proof: Suspected}
 			case truth == logic.EvalFalse:
-				return Fault{Proof: Certain}
+				return Fault{Proof: proof}
 			}
 			return Fault{}
 		}
+	}).Provable = proof == Certain
+}
+
+// rewrites reports whether the apply worker runs a BEFORE trigger on the rows of
+// a subscriber's table, or of a partition of it.
+func (p *path) rewrites(t *catalog.Table) bool {
+	return slices.ContainsFunc(p.sub.partitions[t.Name], p.rewrites) || slices.ContainsFunc(t.Triggers, func(trigger catalog.Trigger) bool {
+		return trigger.Before && trigger.PerRow && (trigger.On.Insert || trigger.On.Update) &&
+			(trigger.Fires == catalog.FiresAlways || trigger.Fires == catalog.FiresOnReplica)
 	})
 }
 

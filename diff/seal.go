@@ -9,6 +9,19 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 )
 
+// Seal returns a text that changes with anything in the subscriber's catalog
+// that decides whether those tables accept a change.
+func (l Link) Seal(tables []catalog.Name) string {
+	c, h := newComparison(l), sha256.New()
+	for _, name := range tables {
+		if t := c.sub.Table(name); t != nil {
+			note(h, c.seal(t))
+		}
+		note(h, c.subscribed[name] != nil && copied(c.subscribed[name]))
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
 // seal returns a text that changes with anything on the subscriber that decides
 // whether a table accepts a change. A sighting is void once it has.
 func (c *comparison) seal(t *catalog.Table) string {

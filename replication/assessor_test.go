@@ -106,6 +106,7 @@ func TestSeries(t *testing.T) {
 			play script
 			want []State
 		}{
+			"a worker that has not been spoken to": {func(_ time.Duration, r *Reading) { r.Subscriber.Worker.Received = 0 }, []State{Idle}},
 			"one restart, as slow as can be": {between(10*second, 11*second+2*s.retry, func(at time.Duration, r *Reading) {
 				workerless(r)
 				r.Publisher.Slot.Active = at == 0

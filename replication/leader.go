@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -63,7 +64,7 @@ func newLeader(clock time.Duration) leader { return leader{moved: clock, steady:
 
 // judge sets the state of an enabled subscription whose slot is sound.
 func (l *leader) judge(s step, h *Health) {
-	pid := connectedPID(s.after)
+	pid := cmp.Or(connectedPID(s.after), quietPID(s))
 	same := pid != 0 && pid == l.pid
 	died := l.see(pid, s.clock)
 	progress, wasCaughtUp := progressed(s), l.caughtUp
@@ -152,6 +153,16 @@ func connectedPID(r *Reading) int {
 		return 0
 	}
 	return r.Subscriber.Worker.PID
+}
+
+// quietPID returns a worker that lives on with its slot in use and nothing to be
+// sent, or 0. If it has said so first, the publisher has no reason to speak.
+func quietPID(s step) int {
+	pid := s.after.Subscriber.Worker.PID
+	if s.before == s.after || pid != s.before.Subscriber.Worker.PID || !heldByAnother(s) || applied(s.after) < s.after.Publisher.Flushed {
+		return 0
+	}
+	return pid
 }
 
 // applied returns the position before which every commit is applied.

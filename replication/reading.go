@@ -47,6 +47,8 @@ type SlotReading struct {
 	Released time.Time
 	// Decoded counts the transactions decoded from it, again at each attempt.
 	Decoded int64
+	// Reset is when that count was last reset by hand, or zero.
+	Reset time.Time
 }
 
 // SubscriberReading is the subscriber's part of a [Reading].

@@ -61,10 +61,16 @@ func (y *syncs) judge(s step, h *Health) {
 		switch {
 		case t.failing:
 			h.FailingSyncs = append(h.FailingSyncs, table.Name)
-		case t.pid == 0 && !queued, t.pid != 0 && !t.settled(s.clock) && !busy:
+		case t.pid == 0 && !queued, t.pid != 0 && t.onTrial(s) && !busy:
 			h.SuspectSyncs = append(h.SuspectSyncs, table.Name)
 		}
 	}
+}
+
+// onTrial reports whether the table's worker may yet die as others have. On a
+// busy server that takes longer than settling does.
+func (t *tableSync) onTrial(s step) bool {
+	return !t.settled(s.clock) || t.deaths > 0 || s.after.Subscriber.SyncErrors > 0 && s.clock-t.born < startTime
 }
 
 func (t *tableSync) see(s step, pid int, sameLeader, queued bool) {

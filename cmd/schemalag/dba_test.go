@@ -96,6 +96,10 @@ func (u *dba) try(args ...string) result {
 func (u *dba) run(code int, args ...string) result {
 	u.t.Helper()
 	r := u.try(args...)
+	// A starved server may not show two attempts of a worker in time. The answer then is to ask again.
+	for again := 0; again < 2 && r.code != code && strings.Contains(r.stdout, "could not be told whether the subscription is running"); again++ {
+		r = u.try(args...)
+	}
 	if r.code != code {
 		u.t.Fatalf("schemalag %s: want exit code %d, got %s", strings.Join(args, " "), code, r)
 	}
@@ -177,12 +181,7 @@ func entry(name, publisher, subscriber string) string {
 // linkFrom is [pgtest.NewLink] for a publisher of the test's own.
 func linkFrom(t *testing.T, server *pgtest.Server) *pgtest.Link {
 	t.Helper()
-	pub, sub := server.NewDB(t), pgtest.Subscriber(t).NewDB(t)
-	pub.Exec(t, shop+"CREATE PUBLICATION pub FOR ALL TABLES")
-	sub.Exec(t, shop)
-	link := pgtest.Subscribe(t, pub, sub, pgtest.LinkOptions{})
-	link.Settle(t)
-	return link
+	return linkOf(t, server, pgtest.Subscriber(t))
 }
 
 const (

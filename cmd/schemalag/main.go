@@ -30,6 +30,7 @@ type cli struct {
 
 	Check    checkCmd    `cmd:"" help:"Judge every link now."`
 	Watch    watchCmd    `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
+	Backlog  backlogCmd  `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
 	Snapshot snapshotCmd `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
 	Diff     diffCmd     `cmd:"" help:"Compare any two of: live, a label, a file."`
 	History  historyCmd  `cmd:"" help:"Show what changed when."`

@@ -33,6 +33,11 @@ func TestBadUsage(t *testing.T) {
 		"watch --stream sometimes":        "auto, on or off",
 		"watch --schedule often":          "--schedule",
 		"watch --grace 5":                 "--grace",
+		"backlog":                         "no database was given",
+		"backlog --max-bytes lots":        "is not a size",
+		"backlog --max-time 0s":           "--max-time must be",
+		"backlog --rescue=-":              "needs a file",
+		"backlog --force":                 "is for --rescue",
 		"snapshot":                        "no database was given",
 		"diff":                            "<from>",
 		"diff live":                       "no database was given",
@@ -72,7 +77,7 @@ func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
 	u := newDBA(t)
 	help := u.run(0, "--help").stdout
-	for _, command := range []string{"check", "watch", "snapshot", "diff", "history", "ack", "explain", "init", "doctor", "notify test"} {
+	for _, command := range []string{"check", "watch", "backlog", "snapshot", "diff", "history", "ack", "explain", "init", "doctor", "notify test"} {
 		contains(t, help, "  "+command)
 		contains(t, u.run(0, append(strings.Fields(command), "--help")...).stdout, "Usage: schemalag "+command, "$SCHEMALAG_PUBLISHER")
 	}

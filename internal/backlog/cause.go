@@ -28,27 +28,49 @@ func (c Cause) SameCulprit(other Cause) bool {
 		slices.EqualFunc(c.Culprit.Suspects, other.Culprit.Suspects, func(a, b Fault) bool { return a.Finding.ID == b.Finding.ID && a.Seal == b.Seal })
 }
 
+// finder picks the culprit from transactions that it sees in order.
+type finder struct {
+	originKnown bool
+	// first is the first with a suspect, or else the very first.
+	first, culprit *Transaction
+}
+
+func newFinder(source Source) finder {
+	return finder{originKnown: !source.Reading.Subscriber.OriginHidden}
+}
+
+func (f *finder) see(tx *Transaction) {
+	if f.culprit != nil {
+		return
+	}
+	if f.first == nil || len(f.first.Suspects) == 0 && len(tx.Suspects) > 0 {
+		f.first = tx
+	}
+	if len(tx.Faults) > 0 || f.originKnown && tx.Inserts {
+		if f.culprit = tx; len(tx.Faults)+len(tx.Suspects) == 0 && len(f.first.Suspects) > 0 {
+			f.culprit = f.first
+		}
+	}
+}
+
+func (f *finder) result(summary Summary) *Transaction {
+	if f.culprit == nil && summary.Refusal == nil && (f.originKnown || summary.Transactions == 1) {
+		return f.first
+	}
+	return f.culprit
+}
+
 // FindCause reads the backlog as far as the culprit. If it may not or cannot, it
 // says so in the gaps; an error means that a server did not answer.
 func FindCause(ctx context.Context, source Source) (Cause, error) {
-	var cause Cause
-	var first *Transaction
-	originKnown := !source.Reading.Subscriber.OriginHidden
+	f := newFinder(source)
 	summary, err := Scan(ctx, source, Options{Transaction: func(tx *Transaction) error {
-		if first == nil || len(first.Suspects) == 0 && len(tx.Suspects) > 0 {
-			first = tx
-		}
-		if len(tx.Faults) > 0 || originKnown && tx.Inserts {
-			if cause.Culprit = tx; len(tx.Faults)+len(tx.Suspects) == 0 && len(first.Suspects) > 0 {
-				cause.Culprit = first
-			}
+		if f.see(tx); f.culprit != nil {
 			return replication.ErrStop
 		}
 		return nil
 	}})
-	if cause.Summary = summary; cause.Culprit == nil && summary.Refusal == nil && (originKnown || summary.Transactions == 1) {
-		cause.Culprit = first
-	}
+	cause := Cause{Summary: summary, Culprit: f.result(summary)}
 	if gap := Obstacle(source, err); gap != "" {
 		cause.Gaps, err = []string{gap}, nil
 	}
@@ -101,14 +123,21 @@ func (c Cause) Sightings(halted bool) []diff.Sighting {
 	return sightings
 }
 
+// Tables returns those that the culprit changes.
+func (c Cause) Tables() (names []catalog.Name) {
+	if c.Culprit != nil {
+		for _, t := range c.Culprit.Tables {
+			names = append(names, t.Table)
+		}
+	}
+	return names
+}
+
 // Into adds the cause to what else is known of a stall.
 func (c Cause) Into(stall *diff.Stall) {
 	stall.Gaps = append(stall.Gaps, c.Gaps...)
 	if c.Culprit != nil {
-		stall.Transaction, stall.Tables = new(TransactionOf(c.Culprit.Commit)), make([]catalog.Name, len(c.Culprit.Tables))
-		for i, t := range c.Culprit.Tables {
-			stall.Tables[i] = t.Table
-		}
+		stall.Transaction, stall.Tables = new(TransactionOf(c.Culprit.Commit)), c.Tables()
 	}
 	if c.Refusal != nil && (c.Culprit == nil || !c.Culprit.Whole) {
 		stall.Refusal = c.Refusal.Message

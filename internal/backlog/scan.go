@@ -23,12 +23,8 @@ import (
 	"github.com/schemalag/schemalag/replication"
 )
 
-const (
-	// lookupBatch is how many changes' keys are looked up in one query.
-	lookupBatch = 2000
-	// maxNumbers bounds how many changes are listed for one fault.
-	maxNumbers = 1000
-)
+// lookupBatch is how many changes' keys are looked up in one query.
+const lookupBatch = 2000
 
 // Source is a judged link, with the ways to its servers.
 type Source struct {
@@ -69,15 +65,17 @@ type Transaction struct {
 
 // TableChanges counts a transaction's changes to one table.
 type TableChanges struct {
-	Table  catalog.Name
-	Counts map[catalog.Operation]int
+	Table  catalog.Name              `json:"table"`
+	Counts map[catalog.Operation]int `json:"operations"`
 }
 
 // Fault is one reason why a transaction cannot be applied.
 type Fault struct {
 	diff.Sighting
-	// Changes numbers, from 1, the first of the changes that have it.
-	Changes []int
+	// Changes numbers, from 1, the changes that have it.
+	Changes ChangeSet
+	// Index is the first to refuse one of them, for a conflict.
+	Index string
 }
 
 // Summary says how a scan went.
@@ -99,6 +97,8 @@ type scan struct {
 	tx      *Transaction
 	// waiting is the shape whose guards have changes to look up.
 	waiting []*shaped
+	// applied is the subscription's origin when it was last asked for.
+	applied catalog.LSN
 }
 
 // Scan reads the backlog. Its errors are those of [replication.ReadBacklog], but
@@ -186,11 +186,9 @@ func note(faults []Fault, s diff.Sighting, change int) []Fault {
 		return f.Finding == s.Finding && f.Table == s.Table && slices.Equal(f.Columns, s.Columns)
 	})
 	if i < 0 {
-		return append(faults, Fault{s, []int{change}})
+		return append(faults, Fault{Sighting: s, Changes: ChangeSet{}.with(change)})
 	}
-	if known := faults[i].Changes; len(known) < maxNumbers && known[len(known)-1] != change {
-		faults[i].Changes = append(known, change)
-	}
+	faults[i].Changes = faults[i].Changes.with(change)
 	return faults
 }
 
@@ -228,18 +226,48 @@ func (s *scan) flush() error {
 				sh.guards = nil
 				s.gap(fmt.Sprintf("Conflicting rows in %[1]s were not looked for. On the subscriber: GRANT SELECT ON %[1]s TO %s; "+
 					"and BYPASSRLS if it has row security.", sh.table, ident.Quote(s.Subscriber.Config().User)))
-			case errors.Is(err, peek.ErrGaveUp):
+			case errors.Is(err, peek.ErrGaveUp), errors.Is(err, peek.ErrLostTrack):
 				if len(s.tx.Faults) == 0 { // a value that is refused fails the query too
 					s.gap(fmt.Sprintf("Conflicting rows in %s could not be looked for: %s.", sh.table, err))
 				}
 			case err != nil:
 				return err
 			case conflicts != nil:
-				sighting := s.Link.Conflict(s.Result.Findings, sh.table, guard.Index, TransactionOf(s.tx.Commit))
-				for _, number := range conflicts {
-					s.tx.Faults = note(s.tx.Faults, sighting, number)
+				if err := s.conflict(sh, guard.Index, conflicts); err != nil {
+					return err
 				}
 			}
+		}
+	}
+	return nil
+}
+
+// conflict notes the changes that an index refuses, unless the rows in their way
+// are their own: a worker that runs may have applied them by now.
+func (s *scan) conflict(sh *shaped, index *catalog.Index, numbers []int) error {
+	// A change that fails before it reaches the index has no key to speak of.
+	numbers = slices.DeleteFunc(numbers, func(n int) bool {
+		return slices.ContainsFunc(s.tx.Faults, func(f Fault) bool { return f.Changes.Has(n) })
+	})
+	if len(numbers) == 0 || s.applied > s.tx.LSN {
+		return nil
+	}
+	now, err := replication.Sample(s.ctx, s.Publisher, s.Subscriber, s.Link.Reader.Name, s.Link.Reader.Slot)
+	if s.applied = now.Subscriber.Origin; err != nil || s.applied > s.tx.LSN {
+		return err
+	}
+	sighting, known := sh.conflicts[index]
+	if !known {
+		sighting = s.Link.Conflict(s.Result.Findings, sh.table, index, diff.Transaction{})
+		sh.conflicts[index] = sighting
+	}
+	sighting.Transaction = TransactionOf(s.tx.Commit)
+	for _, number := range numbers {
+		s.tx.Faults = note(s.tx.Faults, sighting, number)
+	}
+	for i, f := range s.tx.Faults {
+		if f.Index == "" && f.Changes.Has(numbers[0]) {
+			s.tx.Faults[i].Index = index.Name
 		}
 	}
 	return nil

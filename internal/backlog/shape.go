@@ -20,6 +20,8 @@ type shaped struct {
 	applied bool
 	checks  []check
 	guards  []*peek.Guard
+	// conflicts has the sighting of each index that has refused a change.
+	conflicts map[*catalog.Index]diff.Sighting
 }
 
 type check struct {
@@ -40,10 +42,11 @@ func (s *scan) shape(shape *catalog.Shape) (*shaped, error) {
 			return known, nil
 		}
 	}
-	sh, sub := &shaped{table: shape.Table}, s.Link.Subscriber
+	sh, sub := &shaped{table: shape.Table, conflicts: map[*catalog.Index]diff.Sighting{}}, s.Link.Subscriber
 	s.shapes[shape] = sh
 	if sighting, lacks := s.Link.Lacks(shape, diff.Transaction{}); lacks {
 		sh.lacking = &sighting
+		s.guards.Miss(sub, shape.Table)
 		return sh, NameTypes(s.ctx, s.Publisher, s.Link.Publisher, sub, shape, sighting.Columns)
 	}
 	if sh.applied = slices.ContainsFunc(s.Link.Reader.Tables, func(t catalog.SubscribedTable) bool {

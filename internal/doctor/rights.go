@@ -33,7 +33,7 @@ func (e *exam) catalog(ctx context.Context) {
 	var err error
 	switch e.snapshot, err = catalog.Read(ctx, e.conn); {
 	case err == nil:
-		e.note(Catalog, OK, "The catalog can be read, which is all that check needs.")
+		e.note(Catalog, OK, "The catalog can be read, which is all that check needs to predict trouble and see a halt.")
 	case sqlState(err) == codeInsufficientPrivilege:
 		e.note(Catalog, Problem, "The role may not read the catalog: %v", err).Grants = e.catalogGrants(ctx)
 	case sqlState(err) == codeLockNotAvailable:
@@ -114,5 +114,6 @@ func (e *exam) origin() {
 		e.note(Origin, OK, "The role can read pg_replication_origin_status.")
 		return
 	}
-	e.note(Origin, Advice, "Optional: it takes pg_replication_origin_status to name the transaction that a stuck subscription stops on.").Grants = grants
+	e.note(Origin, Advice, "Optional: it takes pg_replication_origin_status to tell waiting transactions from applied ones. "+
+		"With that and SELECT on a table, a conflicting row can be named.").Grants = grants
 }

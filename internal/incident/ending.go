@@ -82,6 +82,8 @@ func (r *round) ending(repaired []*Incident, dropped int) notify.Message {
 		m.Headline = fmt.Sprintf("%s: %s is gone from %s, but another finding stands there", lead.Link, lead.Rule, subject)
 	case !onTable(lead):
 		m.Headline = fmt.Sprintf("%s: %s is gone%s", lead.Link, lead.Rule, andMore(len(repaired)-1))
+	case slices.Contains([]diff.RuleName{"row-conflict", "unexplained-halt", "sync-failing"}, lead.Rule): // the catalogs never differed
+		m.Headline = fmt.Sprintf("%s: %s is gone from %s", lead.Link, lead.Rule, subject)
 	case lead.Impact == diff.Open:
 		m.Headline = lead.Link + ": nothing is in doubt any longer on " + subject
 	default:

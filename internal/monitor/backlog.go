@@ -5,39 +5,65 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/backlog"
 	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/report"
 	"github.com/schemalag/schemalag/internal/store"
 	"github.com/schemalag/schemalag/replication"
 )
 
-// Backlogs calls read for each subscription of a pair, with all that it takes
-// to scan its backlog. The connections are closed when it returns.
-func Backlogs(ctx context.Context, pair config.Pair, state *store.Store, read func(backlog.Source, replication.Health) error) error {
+// ErrManyLinks is the error of a rescue for a pair that has several subscriptions.
+var ErrManyLinks = errors.New("a rescue file holds one subscription's transactions, and there are several")
+
+// Backlogs checks a pair, and lists what waits for each of its subscriptions.
+// What goes wrong is told in the result, unless it makes a rescue fail.
+func Backlogs(ctx context.Context, pair config.Pair, state *store.Store, request backlog.Request) (report.Backlogs, error) {
 	c := newChecker(pair, state)
 	defer c.close()
+	c.vitals = map[string]*vitals{}
 	out := c.readAndJudge(ctx)
-	if len(out.Links) == 0 {
-		return errors.New(out.Findings[0].Message)
+	if request.Rescue != "" && len(out.Links) > 1 {
+		return nil, ErrManyLinks
 	}
-	for _, link := range out.Links {
-		if link.Reader == nil {
-			return fmt.Errorf("%s has no subscription yet, and so no backlog", pair.Name)
+	var backlogs report.Backlogs
+	for i, link := range out.reportLinks() {
+		b := report.Backlog{Link: link}
+		var err error
+		switch v := c.vitals[link.Name]; {
+		case i >= len(out.Links):
+			if len(out.Links) == 0 && request.Rescue != "" {
+				return nil, fmt.Errorf("nothing was saved: %s", link.Findings[0].Message)
+			}
+		case link.Planned:
+			return nil, fmt.Errorf("%s has no subscription yet, and so no backlog", pair.Name)
+		case v == nil:
+			err = errors.New("the publisher has no slot for it")
+		case v.health.State == "":
+			err = v.unread
+		default:
+			b.Listing, err = c.survey(ctx, out.Links[i], v, request)
 		}
-		var health replication.Health
-		if err := c.together(ctx, examineTimeout, func(ctx context.Context) (err error) {
-			health, err = new(replication.Assessor).Glance(ctx, c.sampler(&link.Link))
-			return err
-		}); err != nil {
-			return err
+		if err != nil && request.Rescue != "" {
+			return nil, fmt.Errorf("%s: %w", link.Name, err)
+		} else if err != nil {
+			b.Gaps = append(b.Gaps, fmt.Sprintf("The backlog could not be read: %s.", err))
 		}
-		source, err := c.source(link.Link, link.Result, health.Reading)
+		backlogs = append(backlogs, b)
+	}
+	return backlogs, nil
+}
+
+func (c *checker) survey(ctx context.Context, link Link, v *vitals, request backlog.Request) (listing backlog.Listing, err error) {
+	reading := v.health.Reading
+	gaveUp := v.health.State == replication.Disabled && link.Reader.DisableOnError && reading.Subscriber.ApplyErrors > 0
+	known := backlog.Known{Idle: v.health.State == replication.Idle, Halted: v.kind == diff.Crashing || gaveUp, Refusal: v.cause.Refusal}
+	err = c.together(ctx, request.MaxTime+examineTimeout, func(ctx context.Context) error {
+		source, err := c.source(link.Link, link.Result, reading)
 		if err == nil {
-			err = read(source, health)
+			listing, err = backlog.Survey(ctx, source, known, request)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return err
+	})
+	return listing, err
 }

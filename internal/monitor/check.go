@@ -186,7 +186,7 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		if c.vitals != nil && link.Slot() != nil {
 			judged.Result = c.examine(ctx, &judged.Link, result)
 			if v := c.vitals[link.Title()]; v.health.State != "" {
-				judged.Health = summary.HealthOf(v.health)
+				judged.Health = v.summary(judged.Findings)
 			}
 		}
 		out.Links = append(out.Links, judged)

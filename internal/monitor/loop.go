@@ -85,6 +85,9 @@ func (l *loop) runOnce(ctx context.Context) {
 	if cfg := l.config.Load(); cfg != l.applied {
 		// A reload is also how someone says that a right has been granted.
 		l.applied, l.probeAt = cfg, time.Time{}
+		for _, v := range l.vitals {
+			v.rescanAt = time.Time{}
+		}
 		l.streams.retry()
 	}
 	if now := time.Now(); l.due(now) {
@@ -140,7 +143,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 			scheduled, l.scheduledAt = false, now
 		}
 	}
-	if !l.followSlots(ctx) {
+	if !l.followSlots(ctx) || !l.followWorkers(ctx) {
 		return false
 	}
 	if l.pulse(ctx); l.streams.changed() || l.dirty || l.waitsForLock() {

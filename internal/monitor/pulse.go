@@ -10,7 +10,6 @@ import (
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/store"
-	"github.com/schemalag/schemalag/internal/summary"
 	"github.com/schemalag/schemalag/replication"
 )
 
@@ -36,16 +35,19 @@ func (l *loop) pulse(ctx context.Context) {
 		}) != nil {
 			continue
 		}
+		if v.health.State != before.health.State {
+			l.log.Debug("the subscription's state has changed", "link", link.Title(), "state", v.health.State)
+		}
 		if explained(link.Findings) {
 			v.quietUntil = time.Now().Add(2*v.health.Reading.Subscriber.RetryInterval + 2*time.Second)
 		}
-		if loss := v.loss(before.health); loss != "" && l.lose(link.Link, loss) {
+		if v.loss != "" && l.lose(link.Link, v.loss) {
 			l.dirty = true
 		}
 		l.dirty = l.dirty || v.kind != before.kind || before.unread != nil || v.cause.Culprit != before.cause.Culprit || v.cause.Refusal != before.cause.Refusal ||
 			!slices.Equal(v.health.FailingSyncs, before.health.FailingSyncs) || v.wantsScan(link.Subscriber, false) ||
 			v.kind != "" && !explained(link.Findings) && link.Stall == nil && time.Now().After(v.quietUntil)
-		link.Health = summary.HealthOf(v.health)
+		link.Health = v.summary(link.Findings)
 	}
 	if len(l.outcome.Links) > 0 {
 		l.view.Links = l.outcome.viewLinks()
@@ -60,19 +62,38 @@ func explained(findings []diff.Finding) bool {
 	})
 }
 
-// loss says how two readings show that changes were lost, if they do.
-func (v *vitals) loss(before replication.Health) string {
-	old, now := before.Reading, v.health.Reading
+// lossBetween says how two readings show that changes were lost, if they do.
+func lossBetween(before, after replication.Health) string {
+	old, now := before.Reading.Publisher, after.Reading.Publisher
 	switch {
-	case v.health.OriginAhead:
+	case after.OriginAhead:
 		return originAhead
-	case old.Publisher.Slot == nil || now.Publisher.Slot == nil:
-	case now.Publisher.Slot.Decoded < old.Publisher.Slot.Decoded && now.Publisher.Started.Equal(old.Publisher.Started) &&
-		now.Subscriber.Worker.PID != old.Subscriber.Worker.PID:
+	case old.Slot == nil || now.Slot == nil:
+	case now.Slot.Decoded < old.Slot.Decoded && now.Started.Equal(old.Started) && !now.Slot.Reset.After(old.Slot.Reset):
 		// It was dropped and made again between the readings, which restarts its count.
-		return madeAnew(now.Publisher.Slot.Name)
+		return madeAnew(now.Slot.Name)
 	}
 	return ""
+}
+
+// followWorkers reads the subscriber again if a link without a slot has begun or
+// ceased to receive. That tells a missing slot from another publisher, and
+// changes no catalog. It reports whether the subscriber answered.
+func (l *loop) followWorkers(ctx context.Context) bool {
+	for _, s := range l.sub.snap.Subscriptions {
+		if _, ours := l.memory.Matched[s.Name]; !ours || l.pub.snap.Slot(s.Slot) != nil {
+			continue
+		}
+		var reading replication.Reading
+		if l.together(ctx, probeTimeout, func(ctx context.Context) (err error) {
+			reading, err = l.sampler(&diff.Link{Reader: s})(ctx)
+			return err
+		}) == nil && (reading.Subscriber.Worker.Received != 0) != s.Receiving {
+			l.dirty, l.sub.err = true, l.sub.read(ctx)
+			return l.sub.err == nil
+		}
+	}
+	return true
 }
 
 func madeAnew(slot string) string {

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/backlog"
 	"github.com/schemalag/schemalag/internal/peek"
+	"github.com/schemalag/schemalag/internal/summary"
 	"github.com/schemalag/schemalag/replication"
 )
 
@@ -30,10 +32,14 @@ type vitals struct {
 	kind diff.StallKind
 	// unread is why no reading could be taken.
 	unread error
+	// loss says how the readings have shown that changes were lost.
+	loss string
 
 	cause backlog.Cause
-	// scanned is the subscriber's snapshot against which the cause was found.
+	// scanned is the subscriber's snapshot against which the cause was found,
+	// and seal stands for the culprit's tables in it.
 	scanned  *catalog.Snapshot
+	seal     string
 	rescanAt time.Time
 	rescan   time.Duration
 	// filled says of each table whose sync fails whether it holds rows.
@@ -98,7 +104,7 @@ func (v *vitals) learn(health replication.Health, err error) error {
 	if err != nil {
 		return err
 	}
-	v.health = health
+	v.health, v.loss = health, cmp.Or(v.loss, lossBetween(v.health, health))
 	switch health.State {
 	case replication.Undecided:
 	case replication.Halted:
@@ -112,6 +118,16 @@ func (v *vitals) learn(health replication.Health, err error) error {
 		v.cause, v.scanned, v.rescan = backlog.Cause{}, nil, 0
 	}
 	return nil
+}
+
+// summary calls a link with no worker halted once the cause is known, without
+// waiting for the worker to fail again.
+func (v *vitals) summary(findings []diff.Finding) *summary.Health {
+	health := summary.HealthOf(v.health)
+	if health.State == replication.Undecided && v.health.Suspect && explained(findings) {
+		health.State = replication.Halted
+	}
+	return health
 }
 
 // wantsScan reports whether the backlog is worth its cost to the publisher now.
@@ -144,6 +160,9 @@ func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, resul
 			}
 		}
 	}
+	if v.scanned != nil && v.scanned != link.Subscriber && v.seal == link.Seal(v.cause.Tables()) {
+		v.scanned = link.Subscriber // DDL elsewhere is no reason to look again
+	}
 	if v.filled = filled; !v.wantsScan(link.Subscriber, first) {
 		return nil
 	}
@@ -160,6 +179,7 @@ func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, resul
 	if cause.Confirmed = v.cause.Confirmed && cause.SameCulprit(v.cause); cause.Ending != "" || cause.Refusal != nil || v.cause.Culprit == nil {
 		v.cause = cause
 	}
+	v.seal = link.Seal(v.cause.Tables())
 	// The worker may have come back meanwhile, and its rows would look like conflicts.
 	reading, err := c.sampler(&link)(ctx)
 	if err != nil {
@@ -178,10 +198,7 @@ func (c *checker) source(link diff.Link, result diff.Result, reading replication
 
 // stall returns nil if nothing is wrong.
 func (v *vitals) stall(quiet bool, loss string) *diff.Stall {
-	s := &diff.Stall{Kind: v.kind, At: v.health.Reading.At.UTC(), Syncs: v.filled, Loss: loss}
-	if v.health.OriginAhead && loss == "" {
-		s.Loss = originAhead
-	}
+	s := &diff.Stall{Kind: v.kind, At: v.health.Reading.At.UTC(), Syncs: v.filled, Loss: cmp.Or(loss, v.loss)}
 	v.cause.Into(s)
 	if v.unread != nil {
 		s.Gaps = append(s.Gaps, "It could not be examined: "+v.unread.Error()+".")

@@ -9,37 +9,24 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 )
 
-// maxRemembered bounds how many rows of a backlog are played in memory.
-const maxRemembered = 200_000
-
 // Guard finds the changes that a unique or exclusion index of the subscriber
 // would refuse. It looks up who holds each key now, and allows for the changes
-// that come before.
+// that come before. Where it cannot be sure, it finds none.
 type Guard struct {
 	Index *catalog.Index
-	sql   string
-	// reads and identity are the places, in the shape, of the columns that the
-	// index needs and of those that name a row.
-	reads, identity []int
-	pending         []pendingChange
+	query *guardQuery
+	// sql is written at the first lookup.
+	sql     string
+	pending []pendingChange
 	*played
-}
-
-// played is what earlier changes have done to one index. Keys and rows are
-// named by their text on the subscriber.
-type played struct {
-	// gone has the subscriber's rows that were updated or deleted.
-	gone map[string]bool
-	// holders has the keys that were written, and keys the same by row.
-	holders map[string]bool
-	keys    map[string]string
-	emptied bool
 }
 
 type pendingChange struct {
 	number    int
 	operation catalog.Operation
-	// values has those of reads, then the new identity, then the old.
+	// unknown is set if the index reads a value that the change leaves as it was, and does not carry.
+	unknown bool
+	// values has those that the index reads, then the new identity, the old, and the operation.
 	values []*string
 }
 
@@ -73,65 +60,102 @@ func family(sub *catalog.Snapshot, table *catalog.Table) []*catalog.Table {
 	return tables
 }
 
-// For returns a guard for each index that changes of the shape go into, but for
-// those that call users' functions, which must not run as our role.
+// For returns a guard for each index that changes of the shape go into. There is
+// none for an index that calls users' functions, which must not run as our role,
+// nor for a table whose triggers may change the row or clear its way.
 func (g *Guards) For(sub *catalog.Snapshot, shape *catalog.Shape) []*Guard {
 	table := sub.Table(shape.Table)
+	tables := family(sub, table)
+	if slices.ContainsFunc(tables, func(t *catalog.Table) bool { return slices.ContainsFunc(t.Triggers, interferes) }) {
+		return nil
+	}
 	var guards []*Guard
-	for _, t := range family(sub, table) {
+	for _, t := range tables {
 		for i := range t.Indexes {
 			x := &t.Indexes[i]
 			if !x.Unique && !x.Exclusion || x.Deferrable || x.Unready || x.Inherited && t != table {
 				continue
 			}
-			guard, ok := (&guardQuery{sub: sub, shape: shape, root: table, table: t, x: x}).build()
-			if !ok {
+			q, p := &guardQuery{sub: sub, shape: shape, root: table, table: t, x: x}, g.playedOf(x)
+			if !q.plan() {
+				p.lost = true
 				continue
 			}
-			if g.played == nil {
-				g.played = map[*catalog.Index]*played{}
-			}
-			if g.played[x] == nil {
-				g.played[x] = &played{gone: map[string]bool{}, holders: map[string]bool{}, keys: map[string]string{}}
-			}
-			guard.played = g.played[x]
-			guards = append(guards, guard)
+			p.nameRowsBy(q.identity)
+			guards = append(guards, &Guard{Index: x, query: q, played: p})
 		}
 	}
 	return guards
 }
 
+func interferes(t catalog.Trigger) bool {
+	return t.Before && (t.Fires == catalog.FiresOnReplica || t.Fires == catalog.FiresAlways)
+}
+
+// Miss notes that changes to a table go past its guards.
+func (g *Guards) Miss(sub *catalog.Snapshot, name catalog.Name) {
+	if table := sub.Table(name); table != nil {
+		for _, t := range family(sub, table) {
+			for i := range t.Indexes {
+				g.playedOf(&t.Indexes[i]).lost = true
+			}
+		}
+	}
+}
+
+func (g *Guards) playedOf(x *catalog.Index) *played {
+	if g.played == nil {
+		g.played = map[*catalog.Index]*played{}
+	}
+	if g.played[x] == nil {
+		g.played[x] = &played{gone: map[string]bool{}, holders: map[string]bool{}, keys: map[string]string{}}
+	}
+	return g.played[x]
+}
+
 // Add notes a change under the caller's number for it, and returns how many wait for Flush.
 func (g *Guard) Add(number int, change catalog.Change) int {
-	c := pendingChange{number: number, operation: change.Operation}
-	take := func(places []int, row, other []catalog.Value) {
-		for _, place := range places {
+	c := pendingChange{number: number, operation: change.Operation, unknown: g.query.readsOwn && change.Operation == catalog.Update}
+	take := func(columns []string, row, other []catalog.Value) {
+		for _, name := range columns {
 			var value catalog.Value
+			place := g.query.place(name)
 			if row != nil {
 				value = row[place]
 			}
-			if other != nil && (row == nil || value.Unchanged) {
+			if other != nil && (row == nil || value.Unchanged && change.Shape.Columns[place].Key) {
 				value = other[place]
 			}
-			if value.Text == nil {
+			if c.unknown = c.unknown || value.Unchanged; value.Text == nil {
 				c.values = append(c.values, nil)
 			} else {
 				c.values = append(c.values, new(string(value.Text)))
 			}
 		}
 	}
-	take(g.reads, change.New, change.Old)
-	take(g.identity, change.New, change.Old)
-	take(g.identity, change.Old, change.New)
+	take(g.query.reads, change.New, change.Old)
+	take(g.query.identity, change.New, change.Old)
+	take(g.query.identity, change.Old, change.New)
+	c.values = append(c.values, new(string(change.Operation)))
 	g.pending = append(g.pending, c)
 	return len(g.pending)
 }
 
-// Flush returns the numbers of the changes that conflict.
+// Flush returns the numbers of the changes that conflict. After an error it
+// returns [ErrLostTrack] for good.
 func (g *Guard) Flush(ctx context.Context, conn *pgx.Conn) (conflicts []int, err error) {
 	pending := g.pending
-	if g.pending = nil; len(pending) == 0 || len(g.gone)+len(g.keys)+len(g.holders) > maxRemembered {
+	switch g.pending = nil; {
+	case len(pending) == 0:
 		return nil, nil
+	case g.lost:
+		return nil, ErrLostTrack
+	}
+	defer func() { g.lost = g.lost || err != nil }()
+	if g.sql == "" {
+		if g.sql, err = g.query.statement(ctx, conn); err != nil {
+			return nil, err
+		}
 	}
 	args := make([]any, len(pending[0].values))
 	for i := range args {
@@ -142,37 +166,16 @@ func (g *Guard) Flush(ctx context.Context, conn *pgx.Conn) (conflicts []int, err
 		args[i] = column
 	}
 	var n int
-	var key *string
-	var row, oldRow string
-	var holders []string
-	err = query(ctx, conn, g.sql, args, []any{&n, &key, &row, &oldRow, &holders}, func() {
-		if change := pending[n-1]; g.play(change.operation, key, row, oldRow, holders) {
+	var l lookup
+	err = query(ctx, conn, g.sql, args, []any{&n, &l.key, &l.row, &l.oldRow, &l.found, &l.holders}, func() {
+		change := pending[n-1]
+		if change.unknown {
+			l.key = nil
+		}
+		if g.play(change.operation, l) {
 			conflicts = append(conflicts, change.number)
 		}
 	})
+	g.trim()
 	return conflicts, err
-}
-
-// play reports whether a change conflicts. key is nil for a row that the index
-// does not cover.
-func (p *played) play(operation catalog.Operation, key *string, row, oldRow string, holders []string) bool {
-	switch operation {
-	case catalog.Truncate:
-		clear(p.holders)
-		clear(p.keys)
-		p.emptied = true
-	case catalog.Update, catalog.Delete:
-		p.gone[oldRow] = true
-		delete(p.holders, p.keys[oldRow])
-		delete(p.keys, oldRow)
-	case catalog.Insert:
-	}
-	if key == nil || operation == catalog.Delete || operation == catalog.Truncate {
-		return false
-	}
-	if p.holders[*key] || !p.emptied && slices.ContainsFunc(holders, func(holder string) bool { return !p.gone[holder] }) {
-		return true
-	}
-	p.holders[*key], p.keys[row] = true, *key
-	return false
 }

@@ -19,6 +19,8 @@ import (
 var (
 	ErrDenied = errors.New("the role may not read the table")
 	ErrGaveUp = errors.New("the query gave way to a lock, took too long, or met a value that it could not read")
+	// ErrLostTrack is a [Guard]'s answer once it has missed a change, which may have freed any key.
+	ErrLostTrack = errors.New("earlier changes to the table could not be followed")
 )
 
 // With row_security off, a policy is an error and not a silently shorter table.

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/backlog"
 	"github.com/schemalag/schemalag/internal/doctor"
 	"github.com/schemalag/schemalag/internal/history"
+	"github.com/schemalag/schemalag/internal/summary"
+	"github.com/schemalag/schemalag/replication"
 )
 
 var noon = time.Date(2026, 3, 1, 13, 0, 0, 0, time.FixedZone("CET", 3600))
@@ -79,6 +83,28 @@ var rules = Rules{{
 	Explanation: "Columns are matched by name.\n\nAny change stops the subscription.", Error: `missing replicated column: "…"`, Remedy: "Add it.",
 }, {Name: "missing-table", Impact: diff.Halts, Summary: "The subscriber lacks a table."}}
 
+func stuck(name string) Backlogs {
+	halted, inserts := link("orders_sub"), []backlog.TableChanges{{Table: object(name, "").Table(), Counts: map[catalog.Operation]int{catalog.Insert: 1}}}
+	halted.Health = &summary.Health{
+		State: replication.Halted, Retained: 3 << 30, Growth: new(int64(1 << 20)), Limit: new(int64(10 << 30)), SecondsLeft: new(int64(7168)),
+	}
+	text := backlog.Value{Text: []byte(name)}
+	stop := backlog.Entry{
+		Transaction: diff.Transaction{XID: 771, LSN: 0x16B3748, CommittedAt: noon.UTC()}, Verdict: backlog.Refused, Changes: 1, Tables: inserts,
+		Reasons: []backlog.Reason{{ID: "cc0000000001", Rule: "row-conflict", Object: object(name, ""), Index: name, Error: "duplicate key", Changes: 1}},
+		Skip:    []string{"ALTER SUBSCRIPTION orders_sub SKIP (lsn = '0/16B3748');"},
+		Values: []backlog.Record{{
+			Kind: "change", LSN: 0x16B3748, Number: 1, Table: text, Operation: catalog.Insert, New: []backlog.Cell{{Name: text, Type: "text", Value: text}},
+		}},
+	}
+	next := backlog.Entry{Transaction: diff.Transaction{XID: 772, LSN: 0x16B3900, CommittedAt: noon.UTC()}, Partial: true, Verdict: backlog.Clear, Changes: 1, Tables: inserts}
+	total := []backlog.TableChanges{{Table: inserts[0].Table, Counts: map[catalog.Operation]int{catalog.Insert: 2}}}
+	return Backlogs{{Link: halted, Listing: backlog.Listing{
+		Ending: replication.EndAtBytes, Unread: 2 << 30, Stop: &stop, Transactions: []backlog.Entry{stop, next},
+		Totals: backlog.Totals{Transactions: 2, Refused: 1, Changes: 2, Tables: total}, Rescued: &backlog.Rescued{Path: name, Transactions: 1, Changes: 1},
+	}}}
+}
+
 // samples has a document of every kind, with name wherever a user's name can be.
 func samples(name string) map[string]Document {
 	ack := Ack{Reason: "until " + name + " ships", By: "dba", Until: noon.UTC().AddDate(0, 0, 7)}
@@ -110,6 +136,7 @@ func samples(name string) map[string]Document {
 		"acks":     Acks{AcksAdded, []Acked{{"3f2a9c01b7de", "orders_sub", "missing-column", object("orders", name), ack}}},
 		"outcomes": Outcomes{Headline: "Sent", Outcomes: []Outcome{{"slack", true, "accepted"}, {name, false, "404"}}, Next: []string{"schemalag check"}},
 		"failure":  Failure{errors.Join(errors.New("cannot read "+name), errors.New("line 2: unknown key")), "Try schemalag init."},
+		"backlog":  stuck(name),
 		"rules":    rules,
 		"rule":     rulePage(rules[0]),
 	}

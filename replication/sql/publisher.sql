@@ -14,9 +14,11 @@ WITH slot AS MATERIALIZED (
         'Failover', later -> 'failover',
         'Synced', later -> 'synced',
         'Released', later -> 'inactive_since',
-        'Decoded', (SELECT total_txns FROM pg_catalog.pg_stat_get_replication_slot(s.slot_name::text))
+        'Decoded', stats.total_txns,
+        'Reset', stats.stats_reset
     ) AS reading
-    FROM pg_catalog.pg_replication_slots s, pg_catalog.to_jsonb(s) AS later
+    FROM pg_catalog.pg_replication_slots s, pg_catalog.to_jsonb(s) AS later,
+        pg_catalog.pg_stat_get_replication_slot(s.slot_name::text) AS stats
     WHERE s.slot_name::text = %[1]s AND s.database = pg_catalog.current_database()
 )
 -- The slot comes first, so that it is never past the end of the log.
