@@ -44,7 +44,9 @@ func (p *path) uniqueness(origin, target *catalog.Table, x *catalog.Index) {
 		return
 	}
 	u := uniqueQuestion{path: p, x: x, keys: p.keys(p.sub, x)}
-	p.read(p.sub, x.Predicate)
+	if p.read(p.sub, x.Predicate); p.foldsMore(x) {
+		u.reason = "Its database changes the case of letters beyond ASCII, such as É and é, and the publisher's does not."
+	}
 	what := "the unique index " + describeIndex(x)
 	if !x.Unique {
 		what = "the exclusion constraint " + describeIndex(x)
