@@ -95,6 +95,7 @@ func (c *comparison) tables() {
 func (c *comparison) judge(p *path) {
 	p.publisherIdentity()
 	p.columnLists()
+	p.rowFilters()
 	if !p.table() {
 		return
 	}

@@ -27,7 +27,8 @@ var (
 	unmatchedSubscription = define(Rule{
 		Name: "unmatched-subscription", Impact: Open,
 		Summary: "A subscription may or may not belong to this publisher.",
-		Explanation: "Its publications exist on this publisher and its slot does not. Its connection string is " +
+		Explanation: "Its publications exist on this publisher, but its slot does not, or is at positions that are not the " +
+			"subscription's. Its connection string is " +
 			"hidden from ordinary roles, so it could be reading from another server.",
 		Remedy: "Check the publisher's DSN, or choose a subscription with --subscription.",
 	})
@@ -132,7 +133,7 @@ func Match(pair Pair) ([]Link, []Finding) {
 	}
 	switch {
 	case len(sure) > 0:
-		return sure, pair.doubts(likely)
+		return append(sure, pair.planned(sure)...), pair.doubts(likely)
 	case pair.swapped(func(s *catalog.Subscription) bool { return sub.Slot(s.Slot) != nil }):
 		return nil, pair.swapFinding()
 	case len(pair.Publications) > 0 && pair.Subscription == "" && !sameDatabase(pub, sub):
@@ -143,6 +144,17 @@ func Match(pair Pair) ([]Link, []Finding) {
 		return nil, pair.swapFinding()
 	}
 	return nil, []Finding{pairFinding(pair.Name, noSubscription, Object{Name: sub.Server.Database}, pair.whyNone())}
+}
+
+// planned returns a link for the named publications that none of the others reads.
+func (p Pair) planned(others []Link) []Link {
+	for _, link := range others {
+		p.Publications = outside(p.Publications, link.Sends())
+	}
+	if len(p.Publications) == 0 {
+		return nil
+	}
+	return []Link{{Pair: p}}
 }
 
 // Unreachable returns the finding for a side of which there is no snapshot.

@@ -52,6 +52,7 @@ func TestMatch(t *testing.T) {
 		"not the named one":             {source, reads(a), Pair{Subscription: "c"}, []string{"no-subscription"}},
 		"swapped":                       {reads(a), source, Pair{}, []string{"sides-swapped"}},
 		"planned":                       {source, reads(), Pair{Publications: []string{"pub"}}, []string{"pub (planned)"}},
+		"planned beside a real one":     {source, reads(a), Pair{Publications: []string{"pub", "pup"}}, []string{"a", "pup (planned)", "missing-publication"}},
 		"planned, and misspelt":         {source, reads(), Pair{Publications: []string{"pup"}}, []string{"pup (planned)", "missing-publication"}},
 	} {
 		c.pair.Publisher, c.pair.Subscriber = c.pub.snapshot("1"), c.sub.snapshot("2")

@@ -114,7 +114,13 @@ func (p *path) missingColumn(from *catalog.Column) {
 // addColumn adds the column nullable, so that old rows and the backlog both fit.
 func (p *path) addColumn(from *catalog.Column) []Step {
 	object := p.alterable(p.to, from.Name)
-	steps := append(p.createType(from.Type), Step{Side: Subscriber, Action: AddColumn, Object: object, Definition: typeSQL(from.Type)})
+	add := Step{Side: Subscriber, Action: AddColumn, Object: object, Definition: typeSQL(from.Type)}
+	for _, publication := range p.sub.Publications {
+		if m, ok := p.sub.member(publication, p.to); ok && m.columnList() == nil {
+			add.Note = fmt.Sprintf("The subscriber passes this table on, in %s. Add the column on its own subscribers first.", ident.Quote(publication.Name))
+		}
+	}
+	steps := append(p.createType(from.Type), add)
 	// A column older than one that both sides have was dropped here, not added there.
 	older := slices.ContainsFunc(p.from.Columns, func(c catalog.Column) bool { return c.Number > from.Number && p.to.Column(c.Name) != nil })
 	if older || from.NotNull || from.Default != nil || p.pub.Type(from.Type.Name).Default != nil {

@@ -2,12 +2,14 @@ package diff
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/logic"
+	"github.com/schemalag/schemalag/internal/values"
 )
 
 var (
@@ -149,7 +151,7 @@ func (p *path) notNull(origin, target *catalog.Table, to *catalog.Column) {
 func (p *path) check(origin, target *catalog.Table, check catalog.Check) {
 	name, object := ident.Quote(check.Name), p.object(check.Expr.Columns)
 	twin := func(own catalog.Check) bool { return !own.NotEnforced && p.twins(own.Expr, check.Expr) }
-	if slices.ContainsFunc(origin.Checks, twin) || p.readsRenamed(check.Expr.Columns) {
+	if slices.ContainsFunc(origin.Checks, twin) && !p.followsLocale(check.Expr) || p.readsRenamed(check.Expr.Columns) {
 		return
 	}
 	if check.NotEnforced {
@@ -179,6 +181,23 @@ func (p *path) check(origin, target *catalog.Table, check catalog.Check) {
 			Repair:  []Step{{Side: Subscriber, Action: DropConstraint, Object: tableObject(declared.Name), Name: check.Name, Note: writerFirst}},
 		},
 	})
+}
+
+// ordersText matches a comparison of strings by their order.
+var ordersText = regexp.MustCompile(`::(text|bpchar) [<>]=? |[<>]=? '([^']|'')*'::(text|bpchar)|\(\w+ [<>]=? \w+\)`)
+
+// followsLocale reports whether the same expression may give another result on
+// the subscriber, because its database has another collation.
+func (p *path) followsLocale(e *catalog.Expr) bool {
+	if p.pub.Server.Collation == p.sub.Server.Collation || !slices.ContainsFunc(e.Columns, func(name string) bool {
+		ref := p.to.Column(name).Type
+		_, isString := values.Of(p.Subscriber, ref).LengthLimit()
+		return isString && ref.Collation.IsZero()
+	}) {
+		return false
+	}
+	sql, ok := p.text(p.sub, e)
+	return !ok || ordersText.MatchString(sql)
 }
 
 // readsRenamed reports whether a rename has to be repaired before the columns

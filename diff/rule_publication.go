@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/logic"
 )
 
 var columnListsDiffer = define(Rule{
@@ -16,6 +17,36 @@ var columnListsDiffer = define(Rule{
 	Error:  `cannot use different column lists for table "…" in different publications`,
 	Remedy: "Give the table the same columns in both publications, or take one of them off the subscription.",
 })
+
+var failingFilter = define(Rule{
+	Name: "failing-filter", Impact: Halts,
+	Summary: "A publication's row filter raises an error for some rows.",
+	Explanation: "The walsender computes the filter after the write has committed, so a division by zero, an overflow or a " +
+		"cast that fails stops the stream. It uses the filter as of that change, so mending it afterwards does not get the stream past it.",
+	Error:  "division by zero",
+	Remedy: "Make the filter safe for every row, or rule such rows out with a CHECK on the publisher.",
+})
+
+func (p *path) rowFilters() {
+	for _, filter := range p.from.filters() {
+		// Every row of the table meets the filter, whatever becomes of it afterwards.
+		all := &path{comparison: p.comparison, from: &sentTable{Table: p.from.Table}, to: &catalog.Table{}}
+		row, object := all.row(p.from.Table), p.object(filter.Columns)
+		if _, ok := p.text(p.pub, filter); !ok {
+			p.unreadable(object, "the publisher's row filter")
+			continue
+		}
+		row.Subscriber = nil
+		if result := row.Implies(computable(logic.Of(filter))); result.Verdict == logic.Broken && result.Raises {
+			p.report(failingFilter, object, Finding{
+				When: SomeValues, Example: example(result.Example), Rerun: p.rewrite(example(result.Example)),
+				Message:  fmt.Sprintf("The row filter %s raises an error for rows that %s accepts. The publisher then cannot send them, or anything after.", oneLine(filter.SQL), p.from.Name),
+				Evidence: []Evidence{p.observed(Writer, "row filter "+oneLine(filter.SQL))},
+				Repair:   []Step{{Side: Publisher, Action: Decide, Object: tableObject(p.from.Name), Note: failingFilter.Remedy}},
+			})
+		}
+	}
+}
 
 func (p *path) columnLists() {
 	first := p.from.by[0]

@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/values"
 )
 
 var (
@@ -131,6 +132,11 @@ func (p *path) chooseIdentity(t *catalog.Table) Step {
 		if step.Definition, step.Note = "USING INDEX "+ident.Quote(x.Name), ""; x.Primary {
 			step.Definition = "DEFAULT"
 		}
+	}
+	if i := slices.IndexFunc(p.to.Columns, func(c catalog.Column) bool { return !c.Computed() && !values.Of(p.Subscriber, c.Type).HasEquality() }); needed == nil && i >= 0 {
+		step.Action, step.Definition = Decide, ""
+		step.Note = fmt.Sprintf("Give the table a primary key on both sides. REPLICA IDENTITY FULL would halt the subscriber, which cannot compare %s.",
+			ident.Quote(p.to.Columns[i].Name))
 	}
 	return step
 }

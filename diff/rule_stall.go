@@ -73,6 +73,8 @@ const (
 	Crashing     StallKind = "crashing"
 	Disconnected StallKind = "disconnected"
 	Undecided    StallKind = "undecided"
+	// Elsewhere is a subscription that seems to read from another server. Gaps says why.
+	Elsewhere StallKind = "elsewhere"
 )
 
 // Stall is what watching a subscription and reading its backlog have shown,
@@ -137,6 +139,11 @@ func (c *comparison) stall() {
 		f.Error, f.Transaction, f.Repair[0].Side = s.Refusal, s.Transaction, Publisher
 	}
 	switch {
+	case s.Kind == Elsewhere:
+		c.report(unmatchedSubscription, self, Finding{
+			Message: fmt.Sprintf("The subscription seems not to read from %s. %s It was compared with this server all the same.", c.pub.Server, strings.Join(s.Gaps, " ")),
+			Probe:   unmatchedSubscription.Remedy,
+		})
 	case s.Kind == "" || c.explained():
 	case s.Kind == Undecided:
 		c.report(unsettled, self, Finding{Message: strings.Join(append([]string{unsettled.Summary}, s.Gaps...), " "), Probe: unsettled.Remedy})
@@ -163,8 +170,12 @@ func (c *comparison) stall() {
 
 // refusalPredicted marks the finding that foretold the publisher's error, if one did.
 func (c *comparison) refusalPredicted() bool {
+	// The error of a row filter does not name its table.
+	filters := slices.DeleteFunc(slices.Clone(c.result.Findings), func(f Finding) bool { return f.Rule != failingFilter.Name })
+	byFilter := len(filters) == 1 && !strings.Contains(c.Stall.Refusal, "publication") && !strings.Contains(c.Stall.Refusal, "encoding")
 	for i := range c.result.Findings {
-		if f := &c.result.Findings[i]; f.Impact == Halts && f.Error == c.Stall.Refusal {
+		if f := &c.result.Findings[i]; f.Impact == Halts && f.Error == c.Stall.Refusal || byFilter && f.ID == filters[0].ID {
+			f.Error = c.Stall.Refusal
 			f.Status, f.Transaction = Reproduced, cmp.Or(f.Transaction, c.Stall.Transaction)
 			f.Evidence = append(slices.Clip(f.Evidence), Evidence{Writer, Backlog, c.Stall.At, c.pub.LSN, "decoding fails with this error"})
 			return true

@@ -65,6 +65,9 @@ func (a *Assessor) Add(r Reading) Health {
 		h.OriginAhead = slot.Confirmed > r.Publisher.Flushed
 	}
 	h.OriginAhead = h.OriginAhead || max(r.Subscriber.Origin, r.Subscriber.Worker.Received) > r.Publisher.Flushed
+	if r.Publisher.Timeline == 0 { // a standby has only to replay what it lacks
+		h.OriginAhead = false
+	}
 	a.retention.judge(&r, &h)
 	a.health = h
 	return h

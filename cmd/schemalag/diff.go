@@ -21,7 +21,7 @@ const liveSource = "live"
 
 type diffCmd struct {
 	From string `arg:"" help:"live, a label, or a snapshot file."`
-	To   string `arg:"" optional:"" help:"The same. The default is live; with no DSN, FROM is judged alone."`
+	To   string `arg:"" optional:"" help:"The same. The default is live; with no DSN, a file is judged alone."`
 	All  bool   `help:"Show harmless differences and acknowledged findings too, and fold nothing."`
 }
 
@@ -46,6 +46,9 @@ func (c *diffCmd) Run(a *app) error {
 	pairs := cfg.Pairs
 	if len(pairs) == 0 {
 		pairs = []config.Pair{{Name: c.From, Subscription: a.Subscription, Publications: a.Publication, Filter: cfg.Filter}}
+		if _, err := os.Stat(c.From); c.To == "" && err != nil && !strings.Contains(c.From, "/") && c.From != liveSource {
+			return hinted{errNoDatabase.error, "Pass the DSNs to compare the label with live. To judge it as it was saved, name it twice."}
+		}
 		c.To = cmp.Or(c.To, c.From)
 	}
 	c.To = cmp.Or(c.To, liveSource)
@@ -83,7 +86,15 @@ func (c *diffCmd) Run(a *app) error {
 		return err
 	}
 	r := monitor.Report(outcomes, acks, time.Now())
-	r.Changes = changes
+	if r.Changes = changes; c.To != liveSource {
+		for _, out := range outcomes {
+			for _, snap := range sides(out.File) {
+				if r.SavedAt.IsZero() || snap.TakenAt.Before(r.SavedAt) {
+					r.SavedAt = snap.TakenAt
+				}
+			}
+		}
+	}
 	return a.print(r, c.All)
 }
 

@@ -113,7 +113,9 @@ func (c Cause) Sightings(halted bool) []diff.Sighting {
 	}
 	faults := c.Culprit.Faults
 	if suspects := c.Culprit.Suspects; len(faults) == 0 && halted && len(suspects) > 0 &&
-		!slices.ContainsFunc(suspects, func(f Fault) bool { return f.Finding.Object != suspects[0].Finding.Object }) {
+		!slices.ContainsFunc(suspects, func(f Fault) bool {
+			return f.Finding.Object != suspects[0].Finding.Object && f.Finding.Cause != suspects[0].Finding.Cause
+		}) {
 		faults = suspects[:1]
 	}
 	sightings := make([]diff.Sighting, len(faults))

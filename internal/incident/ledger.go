@@ -22,6 +22,9 @@ type View struct {
 	// Unjudged says that the whole pair could not be judged. Its findings give
 	// the reason, and nothing ends meanwhile.
 	Unjudged bool
+	// Dropped, if set, reports whether a link that is missing had a subscription
+	// that no longer exists. Others leave in silence.
+	Dropped func(link string) bool
 	// Filter is the one that the findings passed.
 	Filter pattern.Filter
 }

@@ -218,4 +218,9 @@ func (r *round) noteLinks() {
 			r.change.Left = append(r.change.Left, link)
 		}
 	}
+	for _, link := range slices.Sorted(slices.Values(r.change.Left)) {
+		if r.view.Dropped != nil && r.view.Dropped(link) {
+			r.sayDropped(link)
+		}
+	}
 }

@@ -185,7 +185,7 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		judged := Link{Link: link, Result: result}
 		if c.vitals != nil && link.Slot() != nil {
 			judged.Result = c.examine(ctx, &judged.Link, result)
-			if v := c.vitals[link.Title()]; v.health.State != "" {
+			if v := c.vitals[link.Title()]; v != nil && v.health.State != "" {
 				judged.Health = v.summary(judged.Findings)
 			}
 		}

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/schemalag/schemalag/internal/config"
@@ -90,7 +91,23 @@ func (l *loop) record(ctx context.Context) {
 		return
 	}
 	policy := incident.Policy{Grace: l.applied.Grace, Remind: l.applied.Remind}
-	change, err := l.tracker.Update(ctx, *l.view, policy, l.outbox.Names(), time.Now())
+	notifiers, known := l.outbox.Names(), l.memory.Notifiers
+	var old, newcomers []string
+	for _, name := range notifiers {
+		if slices.Contains(known, name) {
+			old = append(old, name)
+		} else {
+			newcomers = append(newcomers, name)
+		}
+	}
+	change, err := l.tracker.Update(ctx, *l.view, policy, old, time.Now())
+	if err == nil && !slices.Equal(notifiers, known) {
+		// After the update, so that a newcomer hears nothing of what has just ended.
+		if err = l.tracker.Introduce(ctx, *l.view, newcomers, time.Now()); err == nil {
+			l.memory.Notifiers, l.memoryUnsaved = notifiers, true
+			l.saveMemory(ctx)
+		}
+	}
 	l.stored(ctx, incidentsPart, err)
 	for _, m := range change.Messages {
 		level := slog.LevelWarn

@@ -163,10 +163,10 @@ func (l *loop) rejudge(ctx context.Context) bool {
 	}
 	l.streams.prune(out)
 	memory := store.Memory{Matched: maps.Clone(l.memory.Matched), Sightings: map[string][]diff.Sighting{}, Refusals: map[string]string{}}
-	memory.Slots = l.slotsAfter(out)
+	memory.Slots, memory.Notifiers = l.slotsAfter(out), l.memory.Notifiers
 	for i := range out.Links {
 		link := &out.Links[i]
-		if link.Slot() != nil && out.Publisher.Server.SystemID != "" {
+		if l.vitals[link.Title()] != nil && out.Publisher.Server.SystemID != "" {
 			if memory.Matched == nil {
 				memory.Matched = map[string]string{}
 			}

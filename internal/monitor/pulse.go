@@ -22,7 +22,15 @@ func (l *loop) pulse(ctx context.Context) {
 	for i := range l.outcome.Links {
 		link := &l.outcome.Links[i]
 		v := l.vitals[link.Title()]
-		if v == nil || link.Slot() == nil {
+		if link.Slot() == nil {
+			continue
+		}
+		if v == nil { // it seemed to read from another server
+			_ = l.together(ctx, probeTimeout, func(ctx context.Context) error {
+				reading, err := l.sampler(&link.Link)(ctx)
+				l.dirty = l.dirty || err == nil && signOfElsewhere(&link.Link, reading) == ""
+				return err
+			})
 			continue
 		}
 		before := *v

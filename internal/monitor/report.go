@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -74,6 +75,9 @@ func database(snap *catalog.Snapshot, address dsn.DSN) report.Database {
 func (o Outcome) view() incident.View {
 	return incident.View{
 		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter,
+		Dropped: func(link string) bool {
+			return !strings.HasSuffix(link, " (planned)") && o.Subscriber.Subscription(link) == nil
+		},
 		Findings: slices.DeleteFunc(o.All(), func(f diff.Finding) bool { return f.Impact == diff.Compatible }),
 	}
 }

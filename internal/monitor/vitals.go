@@ -55,6 +55,16 @@ func (c *checker) examine(ctx context.Context, link *diff.Link, result diff.Resu
 	v := c.vitals[link.Title()]
 	first := v == nil || v.subscription != link.Reader.OID
 	if first {
+		var sign string
+		_ = c.together(ctx, probeTimeout, func(ctx context.Context) (err error) { // a failure shows again below
+			sign, err = c.elsewhere(ctx, link)
+			return err
+		})
+		if sign != "" {
+			delete(c.vitals, link.Title())
+			link.Stall = &diff.Stall{Kind: diff.Elsewhere, Gaps: []string{sign}}
+			return diff.Compare(*link)
+		}
 		v = &vitals{subscription: link.Reader.OID}
 		c.vitals[link.Title()] = v
 	}

@@ -19,6 +19,8 @@ type Report struct {
 	Notes []string
 	// Changes, for diff, has what changed on each side.
 	Changes []Changes
+	// SavedAt is set where saved snapshots were judged, to the time of the oldest.
+	SavedAt time.Time
 }
 
 // Link is one link with its findings.
@@ -57,7 +59,8 @@ func DatabaseOf(server catalog.Server) Database { return Database{server.String(
 
 func (r Report) page() page {
 	a := assess(r)
-	return page{kind: "report", code: a.code(), headline: a.headline(), body: a.layOut, metrics: a.metrics(), json: a.json}
+	headline := a.headline() + when(!r.SavedAt.IsZero(), ", as saved on "+r.SavedAt.UTC().Format("2006-01-02 at 15:04 UTC"))
+	return page{kind: "report", code: a.code(), headline: headline, body: a.layOut, metrics: a.metrics(), json: a.json}
 }
 
 type findingJSON struct {

@@ -17,6 +17,8 @@ type Memory struct {
 	Matched map[string]string `json:"matched,omitempty"`
 	// Refusals says, by link, why a stream that is required did not run.
 	Refusals map[string]string `json:"refusals,omitempty"`
+	// Notifiers names those that know of all that stands.
+	Notifiers []string `json:"notifiers,omitempty"`
 	// Slots has, by link, what has happened to its slot.
 	Slots map[string]SlotMemory `json:"slots,omitempty"`
 }

@@ -41,6 +41,16 @@ func (t *Tracker) Update(ctx context.Context, view incident.View, policy inciden
 	return change, nil
 }
 
+// Introduce queues, for notifiers that are new, what the others have been told
+// and still stands.
+func (t *Tracker) Introduce(ctx context.Context, view incident.View, notifiers []string, now time.Time) error {
+	ledger, err := t.store.ledger(ctx, t.pair)
+	if err != nil {
+		return err
+	}
+	return t.store.record(ctx, ledger.Standing(view, now), notifiers)
+}
+
 // KeepPairs drops, in silence, the incidents of every pair but these. Call it
 // at the start and after a reload, once the other pairs' trackers have stopped.
 func (s *Store) KeepPairs(ctx context.Context, keep []string, now time.Time) error {

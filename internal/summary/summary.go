@@ -61,7 +61,7 @@ func doubt(f diff.Finding) string {
 	case "missing-publication":
 		return "names a publication that does not exist: " + f.Object.String()
 	case "unmatched-subscription":
-		return "has no slot on this publisher, and may be reading from another"
+		return "may be reading from another publisher"
 	case "unsettled":
 		return "may or may not be running"
 	case "no-stream":
