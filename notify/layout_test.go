@@ -42,10 +42,11 @@ func TestHowMessagesRead(t *testing.T) {
 		}
 		digest.Items = append(digest.Items, item)
 	}
-	var got string
+	var all strings.Builder
 	for _, m := range []notify.Message{notify.Sample(now), reminder, resolved, digest} {
-		got += fmt.Sprintf("==== %s\n%s\n", m.Kind, posted(t, m).Text)
+		fmt.Fprintf(&all, "==== %s\n%s\n", m.Kind, posted(t, m).Text)
 	}
+	got := all.String()
 	if *update {
 		if err := os.WriteFile("testdata/slack.txt", []byte(got), 0o600); err != nil {
 			t.Fatal(err)
