@@ -50,6 +50,14 @@ var (
 		Error:  `duplicate key value violates unique constraint "…"`,
 		Remedy: "Repair the table's other findings, or empty it on the subscriber. The copy is tried again by itself.",
 	})
+	copyIntoRows = define(Rule{
+		Name: "copy-into-rows", Impact: Open,
+		Summary: "A table's initial copy goes into a table that holds rows already.",
+		Explanation: "The copy does not empty the table first. If it meets the same rows, it fails on their keys and " +
+			"starts again, which can take long to show, or without a key it doubles them.",
+		Error:  `duplicate key value violates unique constraint "…"`,
+		Remedy: "Empty the table on the subscriber, unless its rows are from elsewhere.",
+	})
 	lostChanges = define(Rule{
 		Name: "lost-changes", Impact: Diverges,
 		Summary: "The subscription runs, but not from where it left off.",
@@ -91,6 +99,8 @@ type Stall struct {
 	Gaps []string
 	// Syncs are the tables whose copy keeps failing, with whether they hold rows.
 	Syncs map[catalog.Name]bool
+	// Filled are the tables that hold rows while their copy is not yet known to fail.
+	Filled []catalog.Name
 	// Loss says how changes are known to have been lost, if they are.
 	Loss string
 }
@@ -161,6 +171,15 @@ func (c *comparison) stall() {
 		if filled, failing := s.Syncs[t.Name]; failing {
 			f := report(syncFailing, tableObject(t.Name), "its sync worker keeps dying", c.syncFailure(t.Name, filled))
 			f.Cause, f.Probe, f.Rerun = tableCause(t.Name), "", fmt.Sprintf("the copy of %s; the subscriber retries it by itself", t.Name)
+		}
+	}
+	for _, name := range s.Filled {
+		if c.includes(name) {
+			c.report(copyIntoRows, tableObject(name), Finding{
+				Cause: tableCause(name), Probe: copyIntoRows.Remedy,
+				Message:  fmt.Sprintf("%s is being copied, and holds rows already. If they are the publisher's, the copy fails or doubles them.", name),
+				Evidence: []Evidence{{Reader, Statistics, s.At, c.sub.LSN, "the copy has not finished"}},
+			})
 		}
 	}
 	if s.Loss != "" {

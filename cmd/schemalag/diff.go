@@ -43,12 +43,9 @@ func (c *diffCmd) Run(a *app) error {
 		return err
 	}
 	defer done()
-	pairs := cfg.Pairs
+	pairs, alone := cfg.Pairs, len(cfg.Pairs) == 0 && c.To == ""
 	if len(pairs) == 0 {
 		pairs = []config.Pair{{Name: c.From, Subscription: a.Subscription, Publications: a.Publication, Filter: cfg.Filter}}
-		if _, err := os.Stat(c.From); c.To == "" && err != nil && !strings.Contains(c.From, "/") && c.From != liveSource {
-			return hinted{errNoDatabase.error, "Pass the DSNs to compare the label with live. To judge it as it was saved, name it twice."}
-		}
 		c.To = cmp.Or(c.To, c.From)
 	}
 	c.To = cmp.Or(c.To, liveSource)
@@ -64,6 +61,10 @@ func (c *diffCmd) Run(a *app) error {
 		from, err := s.open(c.From)
 		if err != nil {
 			return err
+		}
+		// A label alone asks what has changed since, which takes the servers.
+		if alone && s.labelled {
+			return hinted{errNoDatabase.error, "Pass the DSNs to compare the label with live. To judge it as it was saved, name it twice."}
 		}
 		to := from
 		if c.To != c.From {
@@ -124,6 +125,8 @@ type sources struct {
 	alone    bool
 	live     catalog.File
 	warnings []string
+	// labelled is set once a source has turned out to be a label.
+	labelled bool
 }
 
 // takeLive comes first, as the servers' identity finds their labels under any address.
@@ -176,6 +179,7 @@ func (s *sources) label(name string) (catalog.File, error) {
 	var err error
 	for _, of := range candidates {
 		if label, err = s.state.FindLabel(s.ctx, name, of); err == nil {
+			s.labelled = true
 			return s.state.LoadLabel(s.ctx, label)
 		}
 	}

@@ -89,7 +89,7 @@ func TestDiff(t *testing.T) {
 				changes(u.offline(), 1, old, recent, missingNickname)
 			}
 		}
-		u.offline().finds(0, words("diff "+old))
+		u.offline().finds(0, words("diff "+old+" "+old))
 	}
 	u.finds(1, words("diff live"), missingNickname)
 	u.offline().finds(0, words("diff before after --exclude orders"))

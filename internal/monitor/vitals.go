@@ -44,6 +44,8 @@ type vitals struct {
 	rescan   time.Duration
 	// filled says of each table whose sync fails whether it holds rows.
 	filled map[catalog.Name]bool
+	// prefilled are the others that are being copied and hold rows.
+	prefilled []catalog.Name
 	// quietUntil gives the worker time for its next attempt after a repair, before
 	// the halt counts as one with another cause.
 	quietUntil time.Time
@@ -161,19 +163,13 @@ func (v *vitals) wantsScan(subscriber *catalog.Snapshot, first bool) bool {
 
 // diagnose looks for the causes of what the health shows.
 func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, result diff.Result, first bool) error {
-	filled := map[catalog.Name]bool{}
-	for _, name := range v.health.FailingSyncs {
-		if t := link.Subscriber.Table(name); t != nil {
-			var err error
-			if filled[name], err = peek.HasRows(ctx, c.sub.conn, t); err != nil && !peek.Unanswered(err) {
-				return err
-			}
-		}
+	if err := c.diagnoseSyncs(ctx, v, link); err != nil {
+		return err
 	}
 	if v.scanned != nil && v.scanned != link.Subscriber && v.seal == link.Seal(v.cause.Tables()) {
 		v.scanned = link.Subscriber // DDL elsewhere is no reason to look again
 	}
-	if v.filled = filled; !v.wantsScan(link.Subscriber, first) {
+	if !v.wantsScan(link.Subscriber, first) {
 		return nil
 	}
 	source, err := c.source(link, result, v.health.Reading)
@@ -208,7 +204,7 @@ func (c *checker) source(link diff.Link, result diff.Result, reading replication
 
 // stall returns nil if nothing is wrong.
 func (v *vitals) stall(quiet bool, loss string) *diff.Stall {
-	s := &diff.Stall{Kind: v.kind, At: v.health.Reading.At.UTC(), Syncs: v.filled, Loss: cmp.Or(loss, v.loss)}
+	s := &diff.Stall{Kind: v.kind, At: v.health.Reading.At.UTC(), Syncs: v.filled, Filled: v.prefilled, Loss: cmp.Or(loss, v.loss)}
 	v.cause.Into(s)
 	if v.unread != nil {
 		s.Gaps = append(s.Gaps, "It could not be examined: "+v.unread.Error()+".")
@@ -219,7 +215,7 @@ func (v *vitals) stall(quiet bool, loss string) *diff.Stall {
 	case v.health.MayNotConnect && v.cause.Ending == replication.EndOfBacklog && v.cause.Culprit == nil:
 		s.Kind = diff.Disconnected // there is nothing that it could fail on
 	}
-	if s.Kind == "" && s.Refusal == "" && s.Loss == "" && len(s.Syncs) == 0 {
+	if s.Kind == "" && s.Refusal == "" && s.Loss == "" && len(s.Syncs)+len(s.Filled) == 0 {
 		return nil
 	}
 	return s
