@@ -53,7 +53,7 @@ func TestBlindLinkHoldsOnlyItsOwnIncidents(t *testing.T) {
 	d.expect(d.check(a, b), "alert 1", "alert 1")
 	d.view.Links[link] = Link{Unjudged: true}
 	d.headline(d.expect(d.check(blind), "alert 1", "resolved 1")[1:], "other: the catalogs agree again on public.t.b")
-	d.headline(d.expect(d.after(time.Hour), "reminder 1"), "orders_sub has no slot on this publisher, and may be reading from another")
+	d.headline(d.expect(d.after(time.Hour), "reminder 1"), "orders_sub may be reading from another publisher")
 	d.view.Links[link] = Link{}
 	d.expect(d.check(), "resolved 1", "resolved 1")
 }
