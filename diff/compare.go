@@ -63,6 +63,7 @@ func Compare(link Link) Result {
 	c.subscription()
 	c.sightings()
 	c.stall()
+	c.rows()
 	slices.SortFunc(c.result.Findings, Order)
 	return c.result
 }

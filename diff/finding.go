@@ -106,6 +106,8 @@ const (
 	// Backlog is a copy of the subscription's slot, and Statistics the servers' views of its workers.
 	Backlog    Source = "backlog"
 	Statistics Source = "statistics"
+	// Rows is a comparison of both sides' rows.
+	Rows Source = "rows"
 )
 
 // Evidence is one observation that a finding rests on.

@@ -78,6 +78,8 @@ type Link struct {
 	Stall *Stall
 	// Headroom gives, for columns of [Result.Gauges], the value that is farthest from zero.
 	Headroom map[Object]int64
+	// Rows is what comparing the rows of [Link.Mirrors] has shown.
+	Rows []RowReport
 }
 
 // Title returns the name by which findings refer to the link.

@@ -10,6 +10,7 @@ import (
 
 type checkCmd struct {
 	All bool `help:"Show harmless differences and acknowledged findings too, and fold nothing."`
+	rowsFlags
 }
 
 func (c *checkCmd) Run(a *app) error {
@@ -17,10 +18,20 @@ func (c *checkCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	options, endProgress, err := c.options(a)
+	if err != nil {
+		return err
+	}
 	// A check matters most on a bad day, so it goes on without the state.
 	state, done, stateErr := a.openState(cfg)
 	defer done()
-	outcomes := monitor.Check(a.ctx, cfg.Pairs, state)
+	var outcomes []monitor.Outcome
+	if c.Rows == "" {
+		outcomes = monitor.Check(a.ctx, cfg.Pairs, state)
+	} else {
+		outcomes = monitor.CheckRows(a.ctx, cfg.Pairs, state, options)
+	}
+	endProgress()
 	if a.ctx.Err() != nil {
 		return errors.New("interrupted")
 	}

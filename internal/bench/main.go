@@ -31,6 +31,7 @@ var benchmarks = []benchmark{
 	{name: "check", onPair: benchCheck},
 	{name: "alert", onPair: benchAlert},
 	{name: "stream", alone: benchStream},
+	{name: "rows", alone: benchRows},
 }
 
 type options struct {

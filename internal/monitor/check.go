@@ -29,6 +29,8 @@ type Link struct {
 	diff.Result
 	// Health is nil where the subscription was not examined.
 	Health *summary.Health
+	// RowsCompared is set if that was asked for.
+	RowsCompared bool
 }
 
 // Outcome is what a check of one pair has found.

@@ -47,7 +47,9 @@ func (o Outcome) reportLinks() []report.Link {
 	for _, link := range o.Links {
 		l := base
 		l.Name, l.Tables, l.Planned, l.Judged, l.Findings = link.Title(), link.Tables, link.Reader == nil, true, link.Findings
-		l.Health = link.Health
+		if l.Health = link.Health; link.RowsCompared {
+			l.Rows = report.CoverageOf(link.Rows)
+		}
 		links = append(links, l)
 	}
 	for _, f := range o.Findings {

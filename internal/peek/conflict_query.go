@@ -225,7 +225,7 @@ func (q *guardQuery) statement(ctx context.Context, conn *pgx.Conn) (string, err
 		"{keys}", list(keys), "{names}", list(names), "{new key}", "s."+strings.Join(names, ", s."),
 		"{covered}", covered, "{routed}", *cmp.Or(routed, new("true")), "{keyed}", strings.Join(keyed, " AND "), "{matches}", strings.Join(matches, " AND "),
 		"{new row}", rowText(list(q.identityAt(len(q.reads)))), "{old row}", rowText(list(old)), "{own row}", rowText(ident.List(q.identity)),
-		"{table}", from(q.table), "{found}", q.found(old),
+		"{table}", From(q.table), "{found}", q.found(old),
 	).Replace(conflictSQL), nil
 }
 
@@ -244,13 +244,13 @@ func (q *guardQuery) found(old []string) string {
 	own, oldRow := rowText(ident.List(q.identity)), rowText(list(old))
 	if q.keyless || len(old) == 0 {
 		return fmt.Sprintf(`CASE WHEN %[1]s = ANY (c.holders) THEN %[1]s
-			WHEN cardinality(c.holders) > 0 THEN (SELECT %[2]s FROM %[3]s t WHERE %[2]s = %[1]s LIMIT 1) END`, oldRow, own, from(q.root))
+			WHEN cardinality(c.holders) > 0 THEN (SELECT %[2]s FROM %[3]s t WHERE %[2]s = %[1]s LIMIT 1) END`, oldRow, own, From(q.root))
 	}
 	matches := make([]string, len(old))
 	for i, name := range q.identity {
 		matches[i] = q.match(catalog.IndexKey{Column: name}, ident.Quote(name), old[i])
 	}
-	return fmt.Sprintf("(SELECT %s FROM %s t WHERE %s LIMIT 1)", own, from(q.root), strings.Join(matches, " AND "))
+	return fmt.Sprintf("(SELECT %s FROM %s t WHERE %s LIMIT 1)", own, From(q.root), strings.Join(matches, " AND "))
 }
 
 func list(items []string) string { return strings.Join(items, ", ") }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -24,14 +25,19 @@ var (
 )
 
 // With row_security off, a policy is an error and not a silently shorter table.
-const begin = `BEGIN READ ONLY; SET LOCAL lock_timeout = '100ms'; SET LOCAL statement_timeout = '3s';
+const begin = `BEGIN READ ONLY; SET LOCAL lock_timeout = '100ms'; SET LOCAL statement_timeout = %d;
 	SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL search_path = ''; SET LOCAL row_security = off;
 	SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL extra_float_digits = 3;
 	SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;
-	SET LOCAL log_parameter_max_length_on_error = 0`
+	SET LOCAL timezone = 'UTC'; SET LOCAL bytea_output = 'hex'; SET LOCAL log_parameter_max_length_on_error = 0`
 
 func query(ctx context.Context, conn *pgx.Conn, sql string, args, dest []any, row func()) error {
-	err := conn.PgConn().Exec(ctx, begin).Close()
+	return Query(ctx, conn, 3*time.Second, sql, args, dest, row)
+}
+
+// Query runs one statement for at most that long, and calls row after scanning each row into dest.
+func Query(ctx context.Context, conn *pgx.Conn, timeout time.Duration, sql string, args, dest []any, row func()) error {
+	err := conn.PgConn().Exec(ctx, fmt.Sprintf(begin, timeout.Milliseconds())).Close()
 	if err == nil {
 		rows, _ := conn.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
 		_, err = pgx.ForEachRow(rows, dest, func() error { row(); return nil })
@@ -53,8 +59,8 @@ func query(ctx context.Context, conn *pgx.Conn, sql string, args, dest []any, ro
 // Unanswered reports whether an error leaves the connection usable.
 func Unanswered(err error) bool { return errors.Is(err, ErrDenied) || errors.Is(err, ErrGaveUp) }
 
-// from names a table without those that inherit from it.
-func from(t *catalog.Table) string {
+// From names a table without those that inherit from it.
+func From(t *catalog.Table) string {
 	if t.Kind == catalog.PartitionedTable {
 		return t.Name.String()
 	}
@@ -64,7 +70,7 @@ func from(t *catalog.Table) string {
 // HasRows reports whether a table holds a row.
 func HasRows(ctx context.Context, conn *pgx.Conn, t *catalog.Table) (bool, error) {
 	var filled bool
-	err := query(ctx, conn, "SELECT EXISTS (SELECT FROM "+from(t)+")", nil, []any{&filled}, func() {})
+	err := query(ctx, conn, "SELECT EXISTS (SELECT FROM "+From(t)+")", nil, []any{&filled}, func() {})
 	return filled, err
 }
 
@@ -74,7 +80,7 @@ func HasRows(ctx context.Context, conn *pgx.Conn, t *catalog.Table) (bool, error
 func Reach(ctx context.Context, conn *pgx.Conn, t *catalog.Table, column string, indexed bool) (reach int64, known bool, err error) {
 	var low, high *int64
 	if indexed {
-		sql := fmt.Sprintf("SELECT min(%[1]s)::int8, max(%[1]s)::int8 FROM %s", ident.Quote(column), from(t))
+		sql := fmt.Sprintf("SELECT min(%[1]s)::int8, max(%[1]s)::int8 FROM %s", ident.Quote(column), From(t))
 		err = query(ctx, conn, sql, nil, []any{&low, &high}, func() {})
 	}
 	if !indexed || errors.Is(err, ErrDenied) {

@@ -36,7 +36,7 @@ func (a assessment) layOut(w writer, all bool) {
 		w.section(fmt.Sprintf("%s, from %s to %s: %s", join(" of ", string(c.Side), when(a.manyPairs(), c.Pair)), c.From, c.To, count(len(c.Changes), "change")))
 		listChanges(w, c.Changes, all)
 	}
-	if notes := append(a.healthNotes(), a.Notes...); len(notes) > 0 {
+	if notes := slices.Concat(a.healthNotes(), a.coverageNotes(), a.Notes); len(notes) > 0 {
 		w.section("Notes")
 		w.list(notes)
 	}

@@ -39,6 +39,8 @@ type Link struct {
 	Findings []diff.Finding `json:"-"`
 	// Health is nil where no running subscription was examined.
 	Health *summary.Health `json:"health,omitempty"`
+	// Rows is nil unless rows were compared.
+	Rows *Coverage `json:"rows,omitempty"`
 }
 
 // Stuck reports whether the link was examined, and is known to be halted.
