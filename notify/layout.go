@@ -57,21 +57,30 @@ func layOut(m Message) post {
 	return p
 }
 
-// endedBy returns p under the heading of the message that ends it.
+// endedBy returns p under the heading of the message that ends it, or says
+// that it is repaired.
 func (p post) endedBy(ending Message) post {
 	ended := heading(ending)
 	ended.Blocks.BlockSet = append(ended.Blocks.BlockSet, slack.NewDividerBlock())
-	ended.smallPrint(text{{plain, "This is over. The first message said:"}})
+	said := "The first message said:"
+	if ending.Kind.Final() {
+		said = "This is over. " + said
+	}
+	ended.smallPrint(text{{plain, said}})
 	ended.Blocks.BlockSet = append(ended.Blocks.BlockSet, p.Blocks.BlockSet...)
 	return ended
 }
 
 var titles = map[Kind]struct{ icon, label string }{
-	Alert:    {"🚨", ""},
-	Reminder: {"⏰", "Reminder: "},
-	Resolved: {"✅", "Resolved: "},
-	Digest:   {"📋", "Digest: "},
-	Test:     {"🧪", "Test, not a real alert: "},
+	Alert:     {"🚨", ""},
+	Reminder:  {"⏰", "Reminder: "},
+	Contained: {"🚧", "Contained, not repaired: "},
+	Repaired:  {"🔧", "Repaired, not yet proven: "},
+	Progress:  {"☑️", "Partly closed: "},
+	Verified:  {"✅", "Verified: "},
+	Resolved:  {"✅", "Resolved: "},
+	Digest:    {"📋", "Digest: "},
+	Test:      {"🧪", "Test, not a real alert: "},
 }
 
 func heading(m Message) post {
@@ -93,7 +102,9 @@ func age(m Message) string {
 	switch lag, known := m.lag(); {
 	case m.Since.IsZero():
 		return ""
-	case known && m.Kind == Resolved:
+	case m.Kind == Progress:
+		return "First seen " + since
+	case known && m.Kind.over():
 		return fmt.Sprintf("Lasted %s, until %s", roughly(lag), m.Now.UTC().Format(layout))
 	case lag < time.Second:
 		return "First seen " + since
@@ -134,7 +145,7 @@ func (p *post) items(m Message) {
 		shown++
 	}
 	for _, g := range groups {
-		p.section(group(g, m.Kind == Resolved))
+		p.section(group(g, m.Kind.over()))
 	}
 	p.section(text{}.add("", more(len(m.Items)-shown, " finding")))
 }

@@ -7,12 +7,22 @@ type Kind string
 
 // The kinds of message.
 const (
-	Alert    Kind = "alert"    // trouble has begun, or become worse
-	Reminder Kind = "reminder" // it still lasts
-	Resolved Kind = "resolved" // it has ended
-	Digest   Kind = "digest"   // many findings, none of them urgent
-	Test     Kind = "test"     // someone is trying the set-up
+	Alert     Kind = "alert"     // trouble has begun, or become worse
+	Reminder  Kind = "reminder"  // it still lasts
+	Contained Kind = "contained" // someone has limited the harm, which repairs nothing
+	Repaired  Kind = "repaired"  // the findings are gone, and no write has proved that yet
+	Progress  Kind = "progress"  // some of a thread's findings are closed, and others are not
+	Verified  Kind = "verified"  // it has ended: a write has crossed the repaired link
+	Resolved  Kind = "resolved"  // it has ended without such a proof
+	Digest    Kind = "digest"    // many findings, none of them urgent
+	Test      Kind = "test"      // someone is trying the set-up
 )
+
+// Final reports whether a message of this kind is the last of its thread.
+func (k Kind) Final() bool { return k == Verified || k == Resolved }
+
+// over reports whether the findings in a message of this kind no longer count.
+func (k Kind) over() bool { return k.Final() || k == Repaired || k == Progress }
 
 // Message is what a person is told. Every string is plain text of any length:
 // a notifier escapes and shortens it as its medium requires. It survives a

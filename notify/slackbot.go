@@ -23,8 +23,9 @@ var (
 // Slack's own.
 //
 // The first message about some trouble starts a thread. Reminders reply in it;
-// so does a further alert, which shows in the channel too. The ending replies,
-// marks the first message as resolved, and returns an empty thread.
+// so does a further alert, which shows in the channel too. A repair and the
+// ending reply, and put their heading over the first message. The ending returns
+// an empty thread.
 func NewSlackBot(token, channel, apiURL string) (Notifier, error) {
 	if !tokenForm.MatchString(token) {
 		return nil, errors.New("the Slack token should be one word such as xoxb-…, with no spaces or quotes")
@@ -61,6 +62,21 @@ type conversation struct {
 	// First is kept because chat.update replaces a message, and reading one
 	// back would need another scope.
 	First post `json:"first"`
+	// Repaired is set while the first message has that heading over it.
+	Repaired bool `json:"repaired,omitempty"`
+}
+
+func (c conversation) thread() (Thread, error) {
+	text, err := json.Marshal(c)
+	return Thread(text), err
+}
+
+// headedBy returns the first message as it should read after m, if that is a change.
+func (c conversation) headedBy(m Message) (first post, changed bool) {
+	if m.Kind.Final() || m.Kind == Repaired {
+		return c.First.endedBy(m), true
+	}
+	return c.First, c.Repaired && m.Kind == Alert
 }
 
 func (b bot) send(ctx context.Context, m Message, thread Thread) (Thread, error) {
@@ -70,13 +86,19 @@ func (b bot) send(ctx context.Context, m Message, thread Thread) (Thread, error)
 		m.Kind == Digest || m.Kind == Test {
 		return b.start(ctx, m)
 	}
-	if m.Kind == Resolved {
+	if first, changed := c.headedBy(m); changed {
 		// The update goes first because it can be repeated unseen, so a retry
 		// after half of the work does not reply twice.
-		_, _, _, err := b.api.UpdateMessageContext(ctx, c.ChannelID, c.TS, c.First.endedBy(m).options())
+		_, _, _, err := b.api.UpdateMessageContext(ctx, c.ChannelID, c.TS, first.options())
 		if failure, ok := errors.AsType[*Error](refusal(err)); err != nil && (!ok || !failure.Final) {
 			return "", refusal(err)
 		}
+		c.Repaired = m.Kind == Repaired
+		if thread, err = c.thread(); err != nil {
+			return "", err
+		}
+	}
+	if m.Kind.Final() {
 		thread = ""
 	}
 	options := []slack.MsgOption{layOut(m).options(), slack.MsgOptionTS(c.TS)}
@@ -95,11 +117,10 @@ func (b bot) send(ctx context.Context, m Message, thread Thread) (Thread, error)
 func (b bot) start(ctx context.Context, m Message) (Thread, error) {
 	p := layOut(m)
 	channelID, ts, err := b.api.PostMessageContext(ctx, b.channel, p.options())
-	if err != nil || m.Kind == Resolved || m.Kind == Test {
+	if err != nil || m.Kind.Final() || m.Kind == Test {
 		return "", refusal(err)
 	}
-	thread, err := json.Marshal(conversation{threadVersion, b.channel, channelID, ts, p})
-	return Thread(thread), err
+	return conversation{Version: threadVersion, Channel: b.channel, ChannelID: channelID, TS: ts, First: p}.thread()
 }
 
 func (p post) options() slack.MsgOption {

@@ -52,7 +52,7 @@ func TestAckSilencesUntilItExpires(t *testing.T) {
 	removed := d.expect(d.after(time.Second), "alert 1")
 	d.ack(f, 5*time.Hour)
 	d.expect(d.after(time.Second))
-	d.oneThread(alert, expired, removed, d.expect(d.check(), "resolved 1"))
+	d.oneThread(alert, expired, removed, d.expect(d.check(), "repaired 1"))
 
 	d.expect(d.check(f))
 	d.expect(d.check())
@@ -77,7 +77,7 @@ func TestAckOfReproducedTroubleEndsWithIt(t *testing.T) {
 	d.expect(d.check(f), "alert 1")
 	d.ack(f, 100*time.Hour)
 	d.expect(d.after(2 * time.Hour))
-	d.expect(d.check(), "resolved 1")
+	d.expect(d.check(), "repaired 1")
 	d.expect(d.check(f), "alert 1")
 }
 

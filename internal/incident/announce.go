@@ -1,7 +1,7 @@
 package incident
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,7 +20,7 @@ const (
 var never time.Time
 
 // untold reports whether the incident has news, due or not.
-func untold(in *Incident) bool { return !in.Pending.IsZero() && !in.Acked }
+func untold(in *Incident) bool { return !in.Pending.IsZero() && !in.muted() }
 
 func (r *round) due(in *Incident) bool {
 	if !untold(in) {
@@ -68,7 +68,7 @@ func (r *round) alert(causes map[cause]bool) {
 	var continued, fresh []*Incident
 	for _, in := range r.reported {
 		key := causeOf(in)
-		if !causes[key] || in.Acked || !untold(in) && in.Thread == "" || passing(&in.Finding) && !r.due(in) {
+		if !causes[key] || in.muted() || !untold(in) && in.Thread == "" || passing(&in.Finding) && !r.due(in) {
 			continue
 		}
 		if in = r.edit(in); in.Thread == "" {
@@ -109,16 +109,9 @@ func (r *round) alert(causes map[cause]bool) {
 // findings that have ended.
 func (r *round) threadsByCause() map[cause]ThreadID {
 	threads := map[cause]ThreadID{}
-	note := func(in *Incident) {
-		key := causeOf(in)
-		threads[key] = max(threads[key], in.Thread)
-	}
 	for in := range r.all() {
-		note(in)
-	}
-	for ended := range maps.Values(r.ledger.ended) {
-		for _, in := range ended {
-			note(in)
+		if key := causeOf(in); r.open(in.Thread) {
+			threads[key] = max(threads[key], in.Thread)
 		}
 	}
 	return threads
@@ -127,6 +120,7 @@ func (r *round) threadsByCause() map[cause]ThreadID {
 func (r *round) tell(in *Incident, kind EventKind) {
 	in = r.edit(in)
 	in.Told, in.Pending = severity(&in.Finding).join(in.Told), never
+	in.Heard.State = ""
 	r.event(in, kind, "")
 }
 
@@ -143,7 +137,7 @@ func (r *round) remind() {
 	}
 	var standing []*Incident
 	for _, in := range r.reported {
-		if overdue[in.Thread] && !in.Acked {
+		if overdue[in.Thread] && !r.current(in).muted() {
 			standing = append(standing, r.current(in))
 		}
 	}
@@ -154,9 +148,12 @@ func (r *round) remind() {
 
 // speak sends a message about incidents that share a thread.
 func (r *round) speak(group []*Incident, kind notify.Kind) {
-	id := group[0].Thread
-	r.threads[id] = Thread{ID: id, Link: group[0].Finding.Link, ToldAt: r.now}
-	r.send(id, r.trouble(kind, group))
+	r.say(group[0].Thread, r.trouble(kind, group))
+}
+
+func (r *round) say(id ThreadID, m notify.Message) {
+	r.threads[id] = Thread{ID: id, Link: m.Link, ToldAt: r.now}
+	r.send(id, m)
 }
 
 func (r *round) send(thread ThreadID, m notify.Message) {
@@ -164,7 +161,10 @@ func (r *round) send(thread ThreadID, m notify.Message) {
 	r.change.Messages = append(r.change.Messages, Message{m, thread})
 }
 
-func order(a, b *Incident) int       { return diff.Order(a.Finding, b.Finding) }
+func order(a, b *Incident) int {
+	return cmp.Or(diff.Order(a.Finding, b.Finding), a.Since.Compare(b.Since))
+}
+
 func linkOf(in *Incident) string     { return in.Finding.Link }
 func threadOf(in *Incident) ThreadID { return in.Thread }
 

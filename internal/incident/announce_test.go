@@ -18,7 +18,7 @@ func TestAlertRemindEnd(t *testing.T) {
 	d.expect(d.after(time.Hour - time.Second))
 	reminder := d.expect(d.after(time.Second), "reminder 1")
 	late := d.expect(d.after(10*time.Hour), "reminder 1")
-	ending := d.expect(d.check(), "resolved 1")
+	ending := d.expect(d.check(), "repaired 1")
 	d.oneThread(alert, reminder, late, ending)
 	d.headline(ending, "orders_sub: the catalogs agree again on public.orders.nickname")
 	if !ending[0].Since.Equal(alert[0].Now) {
@@ -66,7 +66,7 @@ func TestFirstSight(t *testing.T) {
 	urgent := []diff.Finding{halting("public.orders.a"), reproduced(narrow("public.orders.b"))}
 	d.expect(d.check(slices.Concat(baseline, urgent)...), "alert 1", "alert 1", "digest 115")
 	d.expect(d.after(time.Hour), "reminder 1", "reminder 1")
-	d.expect(d.check(baseline...), "resolved 1", "resolved 1")
+	d.expect(d.check(baseline...), "repaired 1", "repaired 1")
 	d.expect(d.check())
 	d.expect(d.check(baseline[0]), "alert 1")
 }
@@ -84,7 +84,7 @@ func TestGrace(t *testing.T) {
 	if m := d.expect(d.after(time.Second), "alert 1")[0]; m.Now.Sub(m.Since) != time.Minute {
 		t.Errorf("it lagged for %v, want the grace period", m.Now.Sub(m.Since))
 	}
-	d.expect(d.check(), "resolved 1")
+	d.expect(d.check(), "repaired 1")
 
 	d.expect(d.check(f))
 	d.expect(d.check(reproduced(f)), "alert 1")
@@ -105,11 +105,11 @@ func TestOneCauseIsOneThread(t *testing.T) {
 	d.expect(d.after(time.Hour))
 	d.expect(d.check(c)) // the successor waits, and so does the ending
 	joined := d.expect(d.after(time.Minute), "alert 1")
-	d.oneThread(alert, joined, d.expect(d.check(), "resolved 3"))
+	d.oneThread(alert, joined, d.expect(d.check(), "repaired 3"))
 
 	d.expect(d.check(reproduced(a)), "alert 1")
 	d.expect(d.check(c))
-	d.expect(d.check(), "resolved 1")
+	d.expect(d.check(), "repaired 2")
 }
 
 func TestLinksDoNotShareMessages(t *testing.T) {
@@ -132,8 +132,8 @@ func TestBurst(t *testing.T) {
 			reminder := d.expect(d.after(time.Hour), "reminder 50")
 			worse := d.expect(d.check(reproduced(burst[0]), burst[1]), "alert 1")
 			d.expect(d.check(burst[1]))
-			d.oneThread(alert, reminder, worse, d.expect(d.check(), "resolved 114"))
-			d.expect(d.check(burst[:maxSeparate]...), "alert 1", "alert 1", "alert 1")
+			d.oneThread(alert, reminder, worse, d.expect(d.check(), "repaired 114"))
+			d.expect(d.check(many(maxSeparate, narrow)...), "alert 1", "alert 1", "alert 1")
 		})
 	}
 }
@@ -154,7 +154,7 @@ func TestWorsening(t *testing.T) {
 			d = newDaemon(t, Policy{Remind: time.Hour})
 			d.expect(d.check(mild, narrow("public.t.b")), "digest 2")
 			d.oneThread(d.expect(d.check(worse, narrow("public.t.b")), "alert 1"),
-				d.expect(d.after(time.Hour), "reminder 1"), d.expect(d.check(), "resolved 1"))
+				d.expect(d.after(time.Hour), "reminder 1"), d.expect(d.check(), "repaired 1"))
 		})
 	}
 }

@@ -1,8 +1,8 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -10,70 +10,103 @@ import (
 	"github.com/schemalag/schemalag/notify"
 )
 
-// closeThreads ends each thread whose last incident has ended.
-func (r *round) closeThreads() {
-	ended := map[ThreadID][]*Incident{}
-	for _, in := range r.edited {
-		if in.State != Open && in.Thread != "" {
-			ended[in.Thread] = append(ended[in.Thread], in)
-		}
-	}
-	if len(ended)+len(r.ledger.ended) == 0 {
-		return
-	}
-	// A successor of the same cause keeps a thread open while it waits to alert.
-	busy, awaited := map[ThreadID]bool{}, map[cause]bool{}
-	for in := range r.all() {
-		switch {
-		case in.State != Open:
-		case in.Thread != "":
-			busy[in.Thread] = true
-		case untold(in):
-			awaited[causeOf(in)] = true
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.ledger.threads)) {
-		if busy[id] {
-			continue
-		}
-		members := slices.Concat(r.ledger.ended[id], ended[id])
-		if slices.ContainsFunc(members, func(in *Incident) bool { return awaited[causeOf(in)] }) {
-			continue
-		}
-		thread := r.ledger.threads[id]
-		thread.Closed = true
-		if repaired, dropped := outcomes(members); len(repaired) > 0 {
-			thread.ToldAt = r.now
-			r.send(id, r.ending(repaired, dropped))
-		}
-		r.threads[id] = thread
-	}
-}
-
-// outcomes takes the last incident of each finding, and returns the repaired
-// ones, worst first, and the number of the others.
-func outcomes(members []*Incident) (repaired []*Incident, dropped int) {
-	slices.SortFunc(members, func(a, b *Incident) int { return b.Since.Compare(a.Since) })
+// latest takes the last incident of each finding, and returns those that were
+// not dropped, worst first, and the number of the others.
+func latest(members []*Incident) (kept []*Incident, dropped int) {
+	members = slices.SortedFunc(slices.Values(members), func(a, b *Incident) int { return b.Since.Compare(a.Since) })
 	seen := map[diff.ID]bool{}
 	for _, in := range members {
 		switch {
 		case seen[in.Finding.ID]:
-		case in.State == Repaired:
-			repaired = append(repaired, in)
+		case in.State != Dropped:
+			kept = append(kept, in)
 		default:
 			dropped++
 		}
 		seen[in.Finding.ID] = true
 	}
-	slices.SortFunc(repaired, order)
-	return repaired, dropped
+	slices.SortFunc(kept, order)
+	return kept, dropped
+}
+
+// closing is a thread's last message. It says "verified" only if the oracle has
+// left nothing to take on trust.
+func (r *round) closing(closed []*Incident, dropped int) notify.Message {
+	proven, byHand, undone := closedAs(closed, Proven), closedAs(closed, ByHand), closedAs(closed, Undone)
+	m := r.message(notify.Resolved, closed)
+	switch {
+	case len(byHand) > 0:
+		m.Headline = closedByHand(byHand)
+	case len(proven) > 0:
+		m.Kind = notify.Verified
+		m.Headline = fmt.Sprintf("%s: the repair of %s holds (%s)", m.Link, subject(proven), weakest(proven).Words())
+	case len(undone) > 0:
+		m.Headline = fmt.Sprintf("%s: the publisher's change to %s was undone before any row crossed", m.Link, subject(undone))
+	default:
+		return r.ending(notify.Resolved, closed, dropped)
+	}
+	m.Headline += unwatched(dropped)
+	others, _ := r.remaining(closed)
+	m.Facts = slices.Concat(closureFacts(closed), m.Facts, stillOnLink(others))
+	m.Hint = "The record: schemalag incidents show " + string(slices.Concat(byHand, proven, undone)[0].ID)
+	return m
+}
+
+func closedAs(group []*Incident, how How) []*Incident {
+	return those(group, func(in *Incident) bool { return in.Closure != nil && in.Closure.How == how })
+}
+
+func closedByHand(group []*Incident) string {
+	return fmt.Sprintf("%s: %s was closed by %s, without proof", group[0].Finding.Link, subject(group), cmp.Or(group[0].Closure.By, "hand"))
+}
+
+func weakest(proven []*Incident) Grade {
+	if slices.ContainsFunc(proven, func(in *Incident) bool { return in.Proof.Grade != ProvenByOrigin }) {
+		return RowMatches
+	}
+	return ProvenByOrigin
+}
+
+// closureFacts gives the first reason and the first proof.
+func closureFacts(closed []*Incident) []notify.Fact {
+	var facts []notify.Fact
+	if byHand := closedAs(closed, ByHand); len(byHand) > 0 {
+		facts = append(facts, notify.Fact{Label: "Reason", Value: byHand[0].Closure.Reason})
+		if standing := those(byHand, func(in *Incident) bool { return in.RepairedAt.IsZero() }); len(standing) > 0 {
+			facts = append(facts, notify.Fact{Label: "Not repaired", Value: count(len(standing), "finding")})
+		}
+	}
+	if proven := closedAs(closed, Proven); len(proven) > 0 {
+		proof := proven[0].Proof
+		facts = append(facts, notify.Fact{Label: "Grade", Value: weakest(proven).Words()}, notify.Fact{Label: "Proof", Value: proof.Detail})
+		facts = append(facts, factsOf(proof.Transaction)...)
+	}
+	return facts
+}
+
+func subject(group []*Incident) string {
+	return group[0].Finding.Object.String() + andMore(len(group)-1)
+}
+
+func unwatched(dropped int) string {
+	if dropped == 0 {
+		return ""
+	}
+	return "; " + count(dropped, "finding") + " left unrepaired and no longer watched"
+}
+
+func stillOnLink(others int) []notify.Fact {
+	if others == 0 {
+		return nil
+	}
+	return []notify.Fact{{Label: "Still on this link", Value: count(others, "other finding")}}
 }
 
 // ending claims no more than is known: the findings are gone.
-func (r *round) ending(repaired []*Incident, dropped int) notify.Message {
-	m := r.message(notify.Resolved, repaired)
+func (r *round) ending(kind notify.Kind, repaired []*Incident, dropped int) notify.Message {
+	m := r.message(kind, repaired)
 	lead := &repaired[0].Finding
-	subject := lead.Object.String() + andMore(len(repaired)-1)
+	subject := subject(repaired)
 	others, sameObject := r.remaining(repaired)
 	switch {
 	case repaired[0].Blind:
@@ -89,15 +122,11 @@ func (r *round) ending(repaired []*Incident, dropped int) notify.Message {
 	default:
 		m.Headline = lead.Link + ": the catalogs agree again on " + subject
 	}
-	if dropped > 0 {
-		m.Headline += "; " + count(dropped, "finding") + " left unrepaired and no longer watched"
-	}
-	if others > 0 {
-		m.Facts = append(m.Facts, notify.Fact{Label: "Still on this link", Value: count(others, "other finding")})
-	}
-	if lead.Impact.Trouble() {
+	m.Headline += unwatched(dropped)
+	m.Facts = append(m.Facts, stillOnLink(others)...)
+	if kind == notify.Repaired {
 		m.Rerun = rerun(repaired)
-		m.Hint = "This is no proof that rows have crossed. Repeat the write, and read it back on the subscriber."
+		m.Hint = "This is no proof that rows have crossed. A message follows once a write has; schemalag verify asks now."
 	}
 	return m
 }
@@ -114,7 +143,7 @@ func (r *round) remaining(repaired []*Incident) (others int, sameObject bool) {
 		}
 	}
 	for in := range r.all() {
-		if f := &in.Finding; in.State == Open && f.Link == repaired[0].Finding.Link {
+		if f := &in.Finding; in.stands() && f.Link == repaired[0].Finding.Link {
 			others++
 			sameObject = sameObject || f.Impact.Trouble() && (objects[f.Object] || in.Since.Equal(endings[placeOf(f)]))
 		}

@@ -3,6 +3,7 @@ package incident
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -109,7 +110,7 @@ func (d *daemon) restarted() *Ledger {
 		}
 	}
 	for _, in := range d.incidents {
-		if in.State == Open || in.Thread != "" && !d.threads[in.Thread].Closed {
+		if in.Ended.IsZero() || !in.State.Final() || in.Thread != "" && !d.threads[in.Thread].Closed {
 			incidents = append(incidents, in)
 		}
 	}
@@ -191,3 +192,72 @@ func many(n int, build func(object string) diff.Finding) []diff.Finding {
 }
 
 func fact(label, value string) notify.Fact { return notify.Fact{Label: label, Value: value} }
+
+func (d *daemon) expectInAnyOrder(messages []Message, want ...string) {
+	d.t.Helper()
+	slices.SortFunc(messages, func(a, b Message) int { return strings.Compare(string(a.Kind), string(b.Kind)) })
+	d.expect(messages, want...)
+}
+
+// amend is a command that changes the incidents of a finding, or of all if it
+// has no ID. The daemon then reads its ledger anew.
+func (d *daemon) amend(f diff.Finding, change func(*Incident) ([]Event, error)) {
+	for _, in := range d.incidents {
+		if f.ID != "" && in.Finding.ID != f.ID {
+			continue
+		}
+		if events, err := change(&in); err == nil {
+			d.store(Change{Incidents: []Incident{in}, Events: events})
+		}
+	}
+	d.ledger = d.restarted()
+}
+
+func (d *daemon) prove(f diff.Finding, p Proof) []Message {
+	d.t.Helper()
+	p.At = d.now
+	d.amend(f, func(in *Incident) ([]Event, error) { return in.Prove(p), nil })
+	return d.after(time.Second)
+}
+
+func (d *daemon) contain(f diff.Finding) []Message {
+	d.t.Helper()
+	d.amend(f, func(in *Incident) ([]Event, error) {
+		return in.Contain(Containment{d.now, "dba", "paused the rollout"})
+	})
+	return d.after(time.Second)
+}
+
+func (d *daemon) close(f diff.Finding, how How) []Message {
+	d.t.Helper()
+	d.amend(f, func(in *Incident) ([]Event, error) {
+		return in.Close(Closure{how, d.now, "dba", "the table is retired"})
+	})
+	return d.after(time.Second)
+}
+
+// note is a command that has made a check of its own.
+func (d *daemon) note(watched bool, findings ...diff.Finding) {
+	d.t.Helper()
+	d.now = d.now.Add(time.Second)
+	view := d.view
+	view.Findings = findings
+	change := d.restarted().Note(view, watched, d.now)
+	d.expect(change.Messages)
+	d.store(change)
+	if again := d.restarted().Note(view, watched, d.now); !again.Empty() {
+		d.t.Fatalf("the same command changes something again: %+v", again)
+	}
+}
+
+// states checks the states of all incidents, oldest first.
+func (d *daemon) states(want ...State) {
+	d.t.Helper()
+	var got []State
+	for _, in := range slices.SortedFunc(maps.Values(d.incidents), func(a, b Incident) int { return a.Since.Compare(b.Since) }) {
+		got = append(got, in.State)
+	}
+	if !slices.Equal(got, want) {
+		d.t.Fatalf("got the states %q, want %q", got, want)
+	}
+}

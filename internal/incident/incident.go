@@ -1,5 +1,5 @@
 // Package incident follows findings over time and decides what people are told.
-// It does no I/O and reads no clock; docs/alerts.md has its rules.
+// It does no I/O and reads no clock; docs/incidents.md and docs/alerts.md have its rules.
 //
 // A [Ledger] holds what is going on for one pair of databases. [Ledger.Next]
 // compares it with the current findings and returns a [Change]. The caller
@@ -16,7 +16,7 @@ import (
 	"github.com/schemalag/schemalag/diff"
 )
 
-// ID names an incident. A finding that ends and comes back has a new one.
+// ID names an incident.
 type ID string
 
 // State is where an incident stands.
@@ -24,12 +24,17 @@ type State string
 
 // The states.
 const (
-	Open     State = "open"
-	Repaired State = "repaired" // the finding is gone, which does not prove that rows crossed
-	Dropped  State = "dropped"  // its table, link or pair is no longer watched
+	Open      State = "open"
+	Contained State = "contained" // someone has limited the harm, and the finding stands
+	Repaired  State = "repaired"  // the finding is gone, which does not prove that rows crossed
+	Closed    State = "closed"    // see [Closure]
+	Dropped   State = "dropped"   // its table, link or pair is no longer watched
 )
 
-// Incident is one finding, from its first sight to its end.
+// Final reports whether nothing is left to repair or to prove.
+func (s State) Final() bool { return s == Closed || s == Dropped }
+
+// Incident is one finding, from its first sight to its closure.
 type Incident struct {
 	ID    ID     `json:"id"`
 	Pair  string `json:"pair"`
@@ -37,7 +42,27 @@ type Incident struct {
 	// Finding is as it last changed. Fresher evidence alone is no change.
 	Finding diff.Finding `json:"finding"`
 	Since   time.Time    `json:"since"`
-	Ended   time.Time    `json:"ended,omitzero"`
+	// Returned is when the finding last came back.
+	Returned time.Time `json:"returned,omitzero"`
+	// Ended is when the finding went. It can lag behind State: a person may close
+	// what still stands, and a command may see a repair before the daemon does.
+	Ended time.Time `json:"ended,omitzero"`
+	// Scene is the link as it was when the incident began.
+	Scene Scene `json:"scene,omitzero"`
+	// Trouble is the finding when it was last predicted to do harm, or first
+	// reproduced. It is nil while Finding says as much.
+	Trouble *diff.Finding `json:"trouble,omitempty"`
+
+	Containments []Containment `json:"containments,omitempty"`
+	RepairedAt   time.Time     `json:"repaired_at,omitzero"`
+	// Proof is the oracle's latest answer.
+	Proof   *Proof   `json:"proof,omitempty"`
+	Closure *Closure `json:"closure,omitempty"`
+
+	// Noted is when a command found it, until a daemon finds it too.
+	Noted time.Time `json:"noted,omitzero"`
+	// Heard is what its thread has been told since the alert.
+	Heard Heard `json:"heard,omitzero"`
 
 	// Baseline is set while it is as it was at its link's first sight.
 	Baseline bool `json:"baseline,omitempty"`
@@ -72,6 +97,11 @@ const (
 	Obscured   EventKind = "obscured"
 	Reappeared EventKind = "reappeared"
 	Ended      EventKind = "ended"
+	Returned   EventKind = "returned"
+	Containing EventKind = "contained"
+	Repairing  EventKind = "repair-step"
+	Judged     EventKind = "oracle"
+	Closing    EventKind = "closed"
 )
 
 // Event is an entry in an incident's timeline.

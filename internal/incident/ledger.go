@@ -1,10 +1,12 @@
 package incident
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/pattern"
 	"github.com/schemalag/schemalag/notify"
@@ -27,6 +29,8 @@ type View struct {
 	Dropped func(link string) bool
 	// Filter is the one that the findings passed.
 	Filter pattern.Filter
+	// Publisher and Subscriber are the snapshots of the sides that could be read.
+	Publisher, Subscriber *catalog.Snapshot
 }
 
 // Link is what messages say about a link besides its findings.
@@ -36,6 +40,10 @@ type Link struct {
 	Facts []notify.Fact
 	// Unjudged is [View.Unjudged] for this link alone.
 	Unjudged bool
+	// Of is the link as it was judged, with any comparison of its rows.
+	Of diff.Link
+	// Planned is set where there is no subscription yet.
+	Planned bool
 }
 
 // Policy is the timing of messages.
@@ -79,17 +87,18 @@ func (c Change) Empty() bool {
 type Ledger struct {
 	pair    string
 	sighted map[string]bool
+	// live has the incidents that have not ended, by their finding.
 	live    map[diff.ID]*Incident
 	threads map[ThreadID]Thread
-	// ended has the incidents that wait for the rest of their thread to end.
-	ended map[ThreadID][]*Incident
+	// ended has those that wait for their proof, or for their thread to close.
+	ended map[ID]*Incident
 }
 
 // NewLedger returns a pair's ledger from what was stored: the links that have
-// been judged, the threads that are not closed, and the incidents that are open
-// or in such a thread.
+// been judged, the threads that are not closed, and the incidents that have
+// not ended, are repaired, or are in such a thread.
 func NewLedger(pair string, sighted []string, threads []Thread, incidents []Incident) *Ledger {
-	l := &Ledger{pair, map[string]bool{}, map[diff.ID]*Incident{}, map[ThreadID]Thread{}, map[ThreadID][]*Incident{}}
+	l := &Ledger{pair, map[string]bool{}, map[diff.ID]*Incident{}, map[ThreadID]Thread{}, map[ID]*Incident{}}
 	l.Apply(Change{Sighted: sighted, Threads: threads, Incidents: incidents})
 	return l
 }
@@ -103,7 +112,17 @@ func (l *Ledger) Next(view View, acks Acks, policy Policy, now time.Time) Change
 	r.noteLinks()
 	r.announce()
 	r.remind()
-	r.closeThreads()
+	r.tellProgress()
+	return r.result()
+}
+
+// Note is [Ledger.Next] for a command, which may see less of the pair than a
+// daemon. It sends nothing, drops nothing, and is no link's first sight. While
+// the pair is watched, it leaves it to the daemon to end what the daemon has found.
+func (l *Ledger) Note(view View, watched bool, now time.Time) Change {
+	r := l.newRound(view, nil, Policy{}, now)
+	r.command, r.watched = true, watched && len(l.sighted) > 0
+	r.observe()
 	return r.result()
 }
 
@@ -111,8 +130,10 @@ func (l *Ledger) Next(view View, acks Acks, policy Policy, now time.Time) Change
 // configuration.
 func (l *Ledger) Leave(now time.Time) Change {
 	r := l.newRound(View{}, nil, Policy{}, now)
-	for _, in := range l.live {
-		r.end(in, Dropped, "its pair left the configuration")
+	for in := range l.all() {
+		if in.Noted.IsZero() {
+			r.drop(in, "its pair left the configuration")
+		}
 	}
 	for id, thread := range l.threads {
 		thread.Closed = true
@@ -133,23 +154,41 @@ func (l *Ledger) Apply(c Change) {
 	for _, in := range c.Forgotten {
 		delete(l.live, in.Finding.ID)
 	}
+	for _, thread := range c.Threads {
+		if l.threads[thread.ID] = thread; thread.Closed {
+			delete(l.threads, thread.ID)
+		}
+	}
 	for _, in := range c.Incidents {
-		if in.State == Open {
+		delete(l.ended, in.ID)
+		if in.Ended.IsZero() {
 			l.live[in.Finding.ID] = &in
 			continue
 		}
 		if current := l.live[in.Finding.ID]; current != nil && current.ID == in.ID {
 			delete(l.live, in.Finding.ID)
 		}
-		if in.Thread != "" {
-			l.ended[in.Thread] = append(l.ended[in.Thread], &in)
-		}
+		l.ended[in.ID] = &in
 	}
-	for _, thread := range c.Threads {
-		l.threads[thread.ID] = thread
-		if thread.Closed {
-			delete(l.threads, thread.ID)
-			delete(l.ended, thread.ID)
+	if len(c.Incidents)+len(c.Threads) > 0 {
+		maps.DeleteFunc(l.ended, func(_ ID, in *Incident) bool {
+			_, open := l.threads[in.Thread]
+			return in.State.Final() && !open
+		})
+	}
+}
+
+func (l *Ledger) all() iter.Seq[*Incident] {
+	return func(yield func(*Incident) bool) {
+		for _, in := range l.live {
+			if !yield(in) {
+				return
+			}
+		}
+		for _, in := range l.ended {
+			if !yield(in) {
+				return
+			}
 		}
 	}
 }

@@ -29,7 +29,7 @@ func TestAnyHistory(t *testing.T) {
 		ids, last, heard := map[string]bool{}, map[ThreadID]notify.Kind{}, map[string]bool{}
 		hear := func(messages []Message) {
 			for _, m := range messages {
-				if ids[m.ID] || last[m.Thread] == notify.Resolved || m.Thread != "" && last[m.Thread] == "" && m.Kind != notify.Alert {
+				if ids[m.ID] || last[m.Thread].Final() || m.Thread != "" && last[m.Thread] == "" && m.Kind != notify.Alert {
 					t.Fatalf("a repeated ID, or %q after %q: %+v", m.Kind, last[m.Thread], m)
 				}
 				ids[m.ID], last[m.Thread] = true, m.Kind
@@ -38,7 +38,7 @@ func TestAnyHistory(t *testing.T) {
 				}
 			}
 			for _, f := range d.view.Findings {
-				if f.Status == diff.Reproduced && !d.acks.Holds(f, d.now) && !heard[string(f.ID)+string(f.Status)] {
+				if f.Status == diff.Reproduced && d.ledger.live[f.ID].State != Closed && !d.acks.Holds(f, d.now) && !heard[string(f.ID)+string(f.Status)] {
 					t.Fatalf("%s is reproduced and has not alerted", f.ID)
 				}
 			}
@@ -57,11 +57,24 @@ func TestAnyHistory(t *testing.T) {
 				d.ack(rapid.SampledFrom(pool).Draw(t, "acked"), time.Hour)
 				hear(d.after(time.Second))
 			},
+			"contain": func(t *rapid.T) { hear(d.contain(rapid.SampledFrom(pool).Draw(t, "contained"))) },
+			"close":   func(t *rapid.T) { hear(d.close(rapid.SampledFrom(pool).Draw(t, "closed"), ByHand)) },
+			"prove": func(t *rapid.T) {
+				proofs := []Proof{{Grade: RowMatches}, {Grade: NotExercised}, {Grade: Failed, Lost: "a row"}}
+				hear(d.prove(rapid.SampledFrom(pool).Draw(t, "proven"), rapid.SampledFrom(proofs).Draw(t, "proof")))
+			},
+			"command": func(t *rapid.T) {
+				d.view.Unjudged = false
+				d.note(rapid.Bool().Draw(t, "watched"), rapid.SliceOfDistinct(rapid.SampledFrom(pool), func(f diff.Finding) diff.ID { return f.ID }).Draw(t, "findings")...)
+				hear(d.after(time.Second))
+			},
 		})
 		d.view.Unjudged = false
 		hear(d.check())
+		hear(d.after(daemonLag))
+		hear(d.prove(diff.Finding{}, Proof{Grade: ProvenByOrigin}))
 		for thread, kind := range last {
-			if thread != "" && kind != notify.Resolved {
+			if thread != "" && !kind.Final() {
 				t.Fatalf("thread %s never ends", thread)
 			}
 		}

@@ -21,8 +21,8 @@ func (r *round) message(kind notify.Kind, group []*Incident) notify.Message {
 			ID: string(f.ID), Object: f.Object.String(), Rule: string(f.Rule),
 			Impact: string(f.Impact), Status: string(f.Status), Consequence: f.Message,
 		})
-		if in.Since.Before(m.Since) {
-			m.Since = in.Since
+		if since := cmp.Or(in.Returned, in.Since); since.Before(m.Since) {
+			m.Since = since
 		}
 		// The trouble may be older than our knowledge of it.
 		if t := f.Transaction; t != nil && !t.CommittedAt.IsZero() && t.CommittedAt.Before(m.Since) {
@@ -64,12 +64,16 @@ func transactionFacts(group []*Incident) []notify.Fact {
 			first = t
 		}
 	}
-	if first == nil {
+	return factsOf(first)
+}
+
+func factsOf(t *diff.Transaction) []notify.Fact {
+	if t == nil {
 		return nil
 	}
-	facts := []notify.Fact{{Label: "Transaction", Value: fmt.Sprintf("%d, at LSN %s", first.XID, first.LSN)}}
-	if !first.CommittedAt.IsZero() {
-		facts = append(facts, notify.Fact{Label: "Committed", Value: first.CommittedAt.UTC().Format("2006-01-02 15:04:05 UTC")})
+	facts := []notify.Fact{{Label: "Transaction", Value: fmt.Sprintf("%d, at LSN %s", t.XID, t.LSN)}}
+	if !t.CommittedAt.IsZero() {
+		facts = append(facts, notify.Fact{Label: "Committed", Value: t.CommittedAt.UTC().Format("2006-01-02 15:04:05 UTC")})
 	}
 	return facts
 }

@@ -14,8 +14,12 @@ func (r *round) observe() {
 	var fresh []*diff.Finding
 	for i := range r.view.Findings {
 		f := &r.view.Findings[i]
-		if f.Impact == diff.Compatible {
+		if f.Impact == diff.Compatible || r.command && r.view.Links[f.Link].Planned {
 			continue
+		}
+		if f.Example != "" && !rowsSeen(f).IsZero() {
+			f = new(*f)
+			f.Example = "" // it may have the keys of real rows
 		}
 		before := len(seen)
 		if seen[f.ID] = struct{}{}; len(seen) == before {
@@ -58,12 +62,20 @@ func (r *round) begin(findings []*diff.Finding) {
 			unseen[placeOf(&in.Finding)] = true
 		}
 	}
+	unproven := r.unproven()
 	for _, f := range findings {
+		if in := unproven[f.ID]; in != nil && in.resumes(f) {
+			r.reported = append(r.reported, r.follow(r.reopen(in), f))
+			continue
+		}
 		in := &Incident{
 			ID: ID(newID(r.now, r.ledger.pair, string(f.ID))), Pair: r.ledger.pair, State: Open, Finding: *f, Since: r.now,
-			Baseline: !r.ledger.sighted[f.Link] || unseen[placeOf(f)], Unfiltered: r.excluded(f),
+			Baseline: !r.ledger.sighted[f.Link] || unseen[placeOf(f)], Unfiltered: r.excluded(f), Scene: r.scenes.Of(f),
 		}
-		r.edited[f.ID] = in
+		if r.command {
+			in.Noted = r.now
+		}
+		r.edited[in.ID] = in
 		r.event(in, Began, severity(f).describe())
 		r.reported = append(r.reported, r.follow(in, f))
 	}
@@ -71,6 +83,16 @@ func (r *round) begin(findings []*diff.Finding) {
 
 // follow updates an incident whose finding is reported, and returns it.
 func (r *round) follow(in *Incident, f *diff.Finding) *Incident {
+	if r.daemons(in) {
+		return in
+	}
+	if !r.command && !in.Noted.IsZero() {
+		in = r.edit(in)
+		in.Noted, in.Baseline = never, !r.ledger.sighted[f.Link]
+	}
+	if r.outlasts(in, f) {
+		in = r.reopen(in)
+	}
 	if in.Hidden {
 		in = r.edit(in)
 		in.Hidden = false
@@ -83,11 +105,14 @@ func (r *round) follow(in *Incident, f *diff.Finding) *Incident {
 	if !alike(&in.Finding, f) {
 		in = r.edit(in)
 		// Coming back from open to what people were told is no news.
-		if severity(f).exceeds(severity(&in.Finding).join(in.Told)) {
+		if severity(f).exceeds(severity(in.Worst()).join(in.Told)) {
 			in.Baseline = false
 			r.event(in, Worsened, severity(f).describe())
 		}
-		in.Finding = *f
+		in.revise(f)
+	}
+	if r.command {
+		return in
 	}
 	in = r.followAck(in)
 	if news := severity(f).exceeds(in.Told); news == in.Pending.IsZero() {
@@ -142,70 +167,6 @@ func alike(a, b *diff.Finding) bool {
 		(a.Transaction == nil) == (b.Transaction == nil) && (a.Transaction == nil || a.Transaction.LSN == b.Transaction.LSN)
 }
 
-// covers returns the reported open findings by table.
-func (r *round) covers() map[place][]*diff.Finding {
-	covers := map[place][]*diff.Finding{}
-	for _, in := range r.reported {
-		if f := &in.Finding; f.Impact == diff.Open && onTable(f) {
-			covers[placeOf(f)] = append(covers[placeOf(f)], f)
-		}
-	}
-	return covers
-}
-
-// absent ends an incident whose finding is not reported, unless that may be
-// for want of evidence.
-func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
-	f := &in.Finding
-	if r.unjudged(f.Link) {
-		return
-	}
-	_, watched := r.view.Links[f.Link]
-	switch {
-	// A pair that could not be judged reports that under a name that is no link's.
-	case !watched && (r.ledger.sighted[f.Link] || !in.Blind):
-		r.end(in, Dropped, "its link is gone")
-	case !in.Unfiltered && r.excluded(f):
-		r.end(in, Dropped, "its table is excluded")
-	case !slices.ContainsFunc(covers[placeOf(f)], func(cover *diff.Finding) bool { return r.hides(cover, in) }):
-		r.end(in, Repaired, "the finding is gone")
-		// Trouble that is reproduced again is not what was accepted.
-		if ack, ok := r.acks[f.ID]; ok && ack.reproduced() {
-			r.change.Voided = append(r.change.Voided, ack)
-		}
-	case !in.Hidden:
-		r.edit(in).Hidden = true
-		r.event(in, Obscured, "its table could not be fully checked")
-	}
-}
-
-func (r *round) excluded(f *diff.Finding) bool {
-	return onTable(f) && !r.view.Filter.Admits(f.Object.Schema, f.Object.Name)
-}
-
-// hides reports whether an open finding on an incident's table may be why the
-// incident's own finding is missing. Some open findings last for good, as on a
-// table with a trigger. One that stood beside the finding did not hide it then,
-// and does not now.
-func (r *round) hides(cover *diff.Finding, in *Incident) bool {
-	switch a, b := cover.Object.Column, in.Finding.Object.Column; {
-	case passing(&in.Finding):
-		return false
-	case passing(cover):
-		return true
-	case a != "" && b != "" && a != b:
-		return false
-	}
-	before := r.ledger.live[cover.ID]
-	return in.Hidden || before == nil || before.Hidden || before.Finding.Impact != diff.Open
-}
-
-func (r *round) end(in *Incident, state State, why string) {
-	in = r.edit(in)
-	in.State, in.Ended, in.Pending, in.Hidden = state, r.now, never, false
-	r.event(in, Ended, why)
-}
-
 // noteLinks records each link's first sight, and forgets links that are gone.
 func (r *round) noteLinks() {
 	for link := range r.view.Links {
@@ -219,6 +180,11 @@ func (r *round) noteLinks() {
 		}
 	}
 	for _, link := range slices.Sorted(slices.Values(r.change.Left)) {
+		for _, in := range r.ledger.ended {
+			if in.Finding.Link == link {
+				r.drop(in, "its link is gone")
+			}
+		}
 		if r.view.Dropped != nil && r.view.Dropped(link) {
 			r.sayDropped(link)
 		}

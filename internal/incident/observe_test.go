@@ -52,10 +52,10 @@ func TestBlindLinkHoldsOnlyItsOwnIncidents(t *testing.T) {
 	b.Link = "other"
 	d.expect(d.check(a, b), "alert 1", "alert 1")
 	d.view.Links[link] = Link{Unjudged: true}
-	d.headline(d.expect(d.check(blind), "alert 1", "resolved 1")[1:], "other: the catalogs agree again on public.t.b")
+	d.headline(d.expect(d.check(blind), "alert 1", "repaired 1")[1:], "other: the catalogs agree again on public.t.b")
 	d.headline(d.expect(d.after(time.Hour), "reminder 1"), "orders_sub may be reading from another publisher")
 	d.view.Links[link] = Link{}
-	d.expect(d.check(), "resolved 1", "resolved 1")
+	d.expectInAnyOrder(d.check(), "repaired 1", "resolved 1")
 }
 
 func TestDoubtOnJudgedLinkHoldsNothing(t *testing.T) {
@@ -68,7 +68,7 @@ func TestDoubtOnJudgedLinkHoldsNothing(t *testing.T) {
 				t.Errorf("%s: %s", rule, m.Headline)
 			}
 		}
-		d.headline(d.expect(d.check(doubt), "resolved 1"), "orders_sub: the catalogs agree again on public.t.a")
+		d.headline(d.expect(d.check(doubt), "repaired 1"), "orders_sub: the catalogs agree again on public.t.a")
 		d.headline(d.expect(d.check(), "resolved 1"), "orders_sub: "+string(rule)+" is gone")
 	}
 }
@@ -92,7 +92,7 @@ func TestTableLock(t *testing.T) {
 	}
 	d.expect(d.check(lock))
 	d.expect(d.after(lockPatience), "alert 1")
-	d.expect(d.check(), "resolved 1", "resolved 1")
+	d.expectInAnyOrder(d.check(), "repaired 1", "resolved 1")
 }
 
 func TestTableLockedAtFirstSight(t *testing.T) {
@@ -109,11 +109,11 @@ func TestOpenFindingHidesOnlyWhatItReplaces(t *testing.T) {
 	d.expect(d.check(doubt), "alert 1")
 	d.expect(d.after(time.Hour))
 	d.expect(d.check(f, doubt))
-	d.expect(d.check(doubt), "resolved 1")
+	d.expect(d.check(doubt), "repaired 1")
 
 	d = watching(t, Policy{})
 	d.expect(d.check(f), "alert 1")
-	d.expect(d.check(open("undecided", "public.t.b")), "alert 1", "resolved 1")
+	d.expect(d.check(open("undecided", "public.t.b")), "alert 1", "repaired 1")
 }
 
 func filter(t *testing.T, include, exclude []string) pattern.Filter {
@@ -154,7 +154,7 @@ func TestEndingsAreHonest(t *testing.T) {
 	d := watching(t, Policy{})
 	d.check(many(5, halting)...)
 	d.view.Filter = filter(t, nil, []string{"public.t00000"})
-	ending := d.expect(d.check(), "resolved 4")
+	ending := d.expect(d.check(), "repaired 4")
 	d.headline(ending, "orders_sub: the catalogs agree again on public.t00001 and 3 more; 1 finding left unrepaired and no longer watched")
 	if !strings.Contains(ending[0].Hint, "no proof") {
 		t.Errorf("got the hint %q", ending[0].Hint)
@@ -163,7 +163,7 @@ func TestEndingsAreHonest(t *testing.T) {
 	for _, successor := range []diff.Finding{narrow("public.t.a"), finding("missing-table", "public.t", diff.Halts, diff.AnyWrite)} {
 		d = watching(t, Policy{})
 		d.check(halting("public.t.a"))
-		d.headline(d.expect(d.check(successor), "alert 1", "resolved 1")[1:],
+		d.headline(d.expect(d.check(successor), "alert 1", "repaired 1")[1:],
 			"orders_sub: missing-column is gone from public.t.a, but another finding stands there")
 	}
 }
@@ -172,7 +172,7 @@ func TestTypeOutsideTheFilterCanBeRepaired(t *testing.T) {
 	d := watching(t, Policy{})
 	d.view.Filter = filter(t, []string{"public.orders"}, nil)
 	d.expect(d.check(narrow("public.mood")), "alert 1")
-	d.expect(d.check(), "resolved 1")
+	d.expect(d.check(), "repaired 1")
 }
 
 func TestFresherEvidenceWritesNothing(t *testing.T) {

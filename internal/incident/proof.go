@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"strings"
 	"time"
 
 	"github.com/schemalag/schemalag/diff"
@@ -20,6 +21,17 @@ const (
 
 // Passes reports whether the grade closes an incident.
 func (g Grade) Passes() bool { return g == ProvenByOrigin || g == RowMatches }
+
+// Words returns the grade as a person reads it.
+func (g Grade) Words() string {
+	switch g {
+	case ProvenByOrigin:
+		return "proven by commit origin"
+	case NotExercised:
+		return "not exercised yet"
+	}
+	return strings.ReplaceAll(string(g), "-", " ")
+}
 
 // Proof is the oracle's answer for one incident. It holds no value of a row.
 type Proof struct {

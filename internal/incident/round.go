@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/schemalag/schemalag/diff"
 )
 
 // round is the work of one call of [Ledger.Next]. It copies an incident before
@@ -18,39 +16,42 @@ type round struct {
 	acks   Acks
 	policy Policy
 	now    time.Time
+	// command is set in [Ledger.Note], and watched if a daemon has the pair then.
+	command, watched bool
+	scenes           Scenes
 
 	// reported has the incidents whose findings are in the view.
 	reported []*Incident
-	edited   map[diff.ID]*Incident
+	edited   map[ID]*Incident
 	threads  map[ThreadID]Thread
 	change   Change
 }
 
 func (l *Ledger) newRound(view View, acks Acks, policy Policy, now time.Time) *round {
 	return &round{
-		ledger: l, view: view, acks: acks, policy: policy, now: now,
-		edited: map[diff.ID]*Incident{}, threads: map[ThreadID]Thread{},
+		ledger: l, view: view, acks: acks, policy: policy, now: now, scenes: Scenes{View: view},
+		edited: map[ID]*Incident{}, threads: map[ThreadID]Thread{},
 		change: Change{Pair: l.pair, At: now},
 	}
 }
 
 // current returns the incident with this round's edits.
-func (r *round) current(in *Incident) *Incident { return cmp.Or(r.edited[in.Finding.ID], in) }
+func (r *round) current(in *Incident) *Incident { return cmp.Or(r.edited[in.ID], in) }
 
 // edit returns this round's own copy of the incident.
 func (r *round) edit(in *Incident) *Incident {
-	if r.edited[in.Finding.ID] == nil {
-		r.edited[in.Finding.ID] = new(*in)
+	if r.edited[in.ID] == nil {
+		r.edited[in.ID] = new(*in)
 	}
-	return r.edited[in.Finding.ID]
+	return r.edited[in.ID]
 }
 
-// all yields, with their edits, the incidents that were open before this round
-// and those that began in it.
+// all yields, with their edits, the ledger's incidents and those that began in
+// this round. The caller must not edit any meanwhile.
 func (r *round) all() iter.Seq[*Incident] {
 	return func(yield func(*Incident) bool) {
-		for id, in := range r.ledger.live {
-			if r.edited[id] == nil && !yield(in) {
+		for in := range r.ledger.all() {
+			if r.edited[in.ID] == nil && !yield(in) {
 				return
 			}
 		}
@@ -66,14 +67,25 @@ func (r *round) event(in *Incident, kind EventKind, note string) {
 	r.change.Events = append(r.change.Events, Event{in.ID, r.now, kind, note})
 }
 
+// open reports whether the thread can be continued.
+func (r *round) open(id ThreadID) bool {
+	thread, ok := r.threads[id]
+	if !ok {
+		thread, ok = r.ledger.threads[id]
+	}
+	return ok && !thread.Closed
+}
+
 func (r *round) unjudged(link string) bool { return r.view.Unjudged || r.view.Links[link].Unjudged }
 
 // result puts the change in an order that does not depend on maps.
 func (r *round) result() Change {
 	c := r.change
 	forgotten := map[ID]bool{}
-	for _, id := range slices.Sorted(maps.Keys(r.edited)) {
-		if in := r.edited[id]; in.State != Open && in.Thread == "" && passing(&in.Finding) {
+	for _, in := range slices.SortedFunc(maps.Values(r.edited), func(a, b *Incident) int {
+		return cmp.Or(cmp.Compare(a.Finding.ID, b.Finding.ID), a.Since.Compare(b.Since))
+	}) {
+		if !in.Ended.IsZero() && in.Thread == "" && passing(&in.Finding) {
 			forgotten[in.ID] = true
 			c.Forgotten = append(c.Forgotten, *in)
 		} else {

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"strings"
+	"time"
 
 	"github.com/schemalag/schemalag/diff"
 )
@@ -9,7 +10,11 @@ import (
 // tableLocked is the one rule whose findings are expected to pass by themselves.
 const tableLocked diff.RuleName = "table-locked"
 
-const narrowerEncoding diff.RuleName = "narrower-encoding"
+const (
+	narrowerEncoding diff.RuleName = "narrower-encoding"
+	// noStream is found by a daemon alone.
+	noStream diff.RuleName = "no-stream"
+)
 
 // Severity is how bad a finding was at some time. Zero is below every finding.
 type Severity struct {
@@ -58,6 +63,21 @@ func (s Severity) join(other Severity) Severity {
 }
 
 func onTable(f *diff.Finding) bool { return f.Object.Schema != "" }
+
+// ofRows reports whether only a comparison of rows makes the finding.
+func ofRows(f *diff.Finding) bool {
+	return f.Rule == "rows-differ" || f.Rule == "values-differ" || f.Rule == "rows-unchecked"
+}
+
+// rowsSeen returns when a comparison of rows showed the finding, if one did.
+func rowsSeen(f *diff.Finding) time.Time {
+	for _, e := range f.Evidence {
+		if e.Source == diff.Rows {
+			return e.At
+		}
+	}
+	return never
+}
 
 func passing(f *diff.Finding) bool { return f.Impact == diff.Open && f.Rule == tableLocked }
 

@@ -12,7 +12,7 @@ import (
 // been told and still stands: each thread's alert, and each link's digest.
 func (l *Ledger) Standing(view View, now time.Time) Change {
 	r := l.newRound(view, nil, Policy{}, now)
-	told := slices.DeleteFunc(slices.Collect(maps.Values(l.live)), func(in *Incident) bool { return in.Acked || in.Told == Severity{} })
+	told := slices.DeleteFunc(slices.Collect(maps.Values(l.live)), func(in *Incident) bool { return in.muted() || in.Told == Severity{} })
 	var digested []*Incident
 	for _, group := range gather(told, threadOf) {
 		if id := group[0].Thread; id != "" {

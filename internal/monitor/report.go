@@ -73,10 +73,13 @@ func database(snap *catalog.Snapshot, address dsn.DSN) report.Database {
 	return report.Database{Address: address.Short()}
 }
 
-// view is the outcome as incidents see it.
+// View is the outcome as incidents see it.
+func (o Outcome) View() incident.View { return o.view() }
+
 func (o Outcome) view() incident.View {
 	return incident.View{
 		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter,
+		Publisher: o.Publisher, Subscriber: o.Subscriber,
 		Dropped: func(link string) bool {
 			return !strings.HasSuffix(link, " (planned)") && o.Subscriber.Subscription(link) == nil
 		},
@@ -92,6 +95,11 @@ func (o Outcome) viewLinks() map[string]incident.Link {
 			l.Facts = []notify.Fact{{Label: "Retained WAL", Value: link.Health.WAL()}}
 		}
 		links[link.Name] = l
+	}
+	for _, link := range o.Links {
+		l := links[link.Title()]
+		l.Of, l.Planned = link.Link, link.Reader == nil
+		links[link.Title()] = l
 	}
 	return links
 }

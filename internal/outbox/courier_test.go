@@ -35,7 +35,7 @@ func TestRetryAfterOutlastsNewMessagesAndReloads(t *testing.T) {
 		to.expect(t, time.Minute, "0s alert a<>")
 		r.drift()
 		r.outbox.SetNotifiers(slack(to.fail(nil)))
-		to.expect(t, time.Hour, "5m0s alert a<>", "5m1s resolved a<a>")
+		to.expect(t, time.Hour, "5m0s alert a<>", "5m1s repaired a<a>")
 	})
 }
 
@@ -52,9 +52,9 @@ func TestRefusedMessagesAreKept(t *testing.T) {
 				r.restart(slack(to))
 				r.drift("a", "b")
 				r.drift("b")
-				to.expect(t, time.Hour, "0s alert a<>", "1s alert b<>", "2s alert a<>", "3s resolved a<>")
+				to.expect(t, time.Hour, "0s alert a<>", "1s alert b<>", "2s alert a<>", "3s repaired a<>")
 				again(r, slack(to.fail(nil)))
-				to.expect(t, time.Hour, "1h0m0s alert a<>", "1h0m1s alert b<>", "1h0m2s resolved a<a>")
+				to.expect(t, time.Hour, "1h0m0s alert a<>", "1h0m1s alert b<>", "1h0m2s repaired a<a>")
 				r.stop()
 				if log := r.log.String(); !strings.Contains(log, `level=ERROR msg="NOT DELIVERED`) || !strings.Contains(log, "token_revoked") {
 					t.Errorf("got the log %s", log)
@@ -72,7 +72,7 @@ func TestMendedReceiverGetsWhatItRefused(t *testing.T) {
 		to.expect(t, time.Minute, "0s alert a<>", "1s alert b<>")
 		to.fail(nil)
 		r.drift("a")
-		to.expect(t, time.Hour, "1m0s alert b<>", "1m1s alert a<>", "1m2s resolved b<b>")
+		to.expect(t, time.Hour, "1m0s alert b<>", "1m1s alert a<>", "1m2s repaired b<b>")
 	})
 }
 
@@ -89,7 +89,7 @@ func TestRejectedMessageBlocksNothing(t *testing.T) {
 		r.drift("a", "b", "c")
 		to.expect(t, time.Minute, "0s alert a<>", "1s alert b<>", "2s alert a<>", "3s alert c<>")
 		r.drift("b", "c")
-		to.expect(t, time.Minute, "1m0s alert a<>", "1m1s resolved a<>")
+		to.expect(t, time.Minute, "1m0s alert a<>", "1m1s repaired a<>")
 		r.restart(slack(to))
 		to.expect(t, time.Hour) // no alert after its own ending
 	})

@@ -131,10 +131,10 @@ func TestAtOnceInOrderAndPaced(t *testing.T) {
 		r.drift("a", "b")
 		to.expect(t, 0, "1m0s alert a<>")
 		r.drift("b")
-		to.expect(t, time.Minute, "1m1s alert b<>", "1m2s resolved a<a>")
+		to.expect(t, time.Minute, "1m1s alert b<>", "1m2s repaired a<a>")
 		r.restart(slack(to))
 		r.drift()
-		to.expect(t, time.Hour, "2m0s resolved b<b>")
+		to.expect(t, time.Hour, "2m0s repaired b<b>")
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"github.com/schemalag/schemalag/internal/incident"
 )
@@ -11,6 +12,11 @@ import (
 // OpenIncidents returns every pair's incidents that have not ended, oldest first.
 func (s *Store) OpenIncidents(ctx context.Context) ([]incident.Incident, error) {
 	return collect(ctx, s, body[incident.Incident], "SELECT body FROM incidents WHERE ended_at IS NULL ORDER BY since, id")
+}
+
+// AllIncidents returns every pair's incidents, oldest first, with or without the final ones.
+func (s *Store) AllIncidents(ctx context.Context, final bool) ([]incident.Incident, error) {
+	return collect(ctx, s, body[incident.Incident], "SELECT body FROM incidents WHERE final = 0 OR $1 ORDER BY since, id", final)
 }
 
 // Incidents returns a pair's incidents, ended ones too, oldest first.
@@ -31,13 +37,17 @@ func (s *Store) Incident(ctx context.Context, id incident.ID) (incident.Incident
 }
 
 func saveIncidents(ctx context.Context, tx *sql.Tx, c incident.Change) error {
-	err := execEach(ctx, tx, `INSERT INTO incidents VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (id) DO UPDATE SET thread = $3, ended_at = $5, body = $6`,
+	err := execEach(ctx, tx, `INSERT INTO incidents VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (id) DO UPDATE SET pair = $2, thread = $3, ended_at = $5, final = $7, body = $8`,
 		c.Incidents, func(in incident.Incident) []any {
 			ended := sql.NullInt64{Int64: in.Ended.UnixMicro(), Valid: !in.Ended.IsZero()}
-			return []any{in.ID, in.Pair, in.Thread, asMicros{&in.Since}, ended, asJSON[incident.Incident]{&in}}
+			return []any{in.ID, in.Pair, in.Thread, asMicros{&in.Since}, ended, in.Finding.ID, in.State.Final(), asJSON[incident.Incident]{&in}}
 		})
 	if err != nil {
+		return err
+	}
+	final := slices.DeleteFunc(slices.Clone(c.Incidents), func(in incident.Incident) bool { return !in.State.Final() })
+	if err := execEach(ctx, tx, "DELETE FROM exhibits WHERE incident = $1", final, idOf); err != nil {
 		return err
 	}
 	err = execEach(ctx, tx, "INSERT INTO events (incident, at, kind, note) VALUES ($1, $2, $3, $4)",
@@ -45,5 +55,7 @@ func saveIncidents(ctx context.Context, tx *sql.Tx, c incident.Change) error {
 	if err != nil {
 		return err
 	}
-	return execEach(ctx, tx, "DELETE FROM incidents WHERE id = $1", c.Forgotten, func(in incident.Incident) []any { return []any{in.ID} })
+	return execEach(ctx, tx, "DELETE FROM incidents WHERE id = $1", c.Forgotten, idOf)
 }
+
+func idOf(in incident.Incident) []any { return []any{in.ID} }

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const lockName = "watch.lock"
+
 // ErrLocked is the cause when a second daemon is refused.
 var ErrLocked = errors.New("another schemalag watch is running")
 
@@ -29,11 +31,16 @@ func tryLock(file *os.File) (bool, error) {
 }
 
 func lockDaemon(dir string) (*os.File, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "watch.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("lock the state folder: %w", err)
 	}
 	locked, err := tryLock(file)
+	// A command that asks whether a daemon runs holds the lock for an instant.
+	for try := 0; try < 10 && !locked && err == nil; try++ {
+		time.Sleep(20 * time.Millisecond)
+		locked, err = tryLock(file)
+	}
 	if locked {
 		// The process ID only serves the message below, so a full disk may lose it.
 		_ = file.Truncate(0)
@@ -50,6 +57,16 @@ func lockDaemon(dir string) (*os.File, error) {
 		holder = fmt.Sprintf(" (process %d)", pid)
 	}
 	return nil, fmt.Errorf("%w%s with the state folder %s; stop it, or give this one its own --state-dir", ErrLocked, holder, dir)
+}
+
+// watched reports whether a daemon has the folder.
+func (s *Store) watched() bool {
+	file, err := os.Open(filepath.Join(filepath.Dir(s.path), lockName))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
 // lockUpgrade waits until no other process is creating or upgrading the database.

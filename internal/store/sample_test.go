@@ -68,7 +68,7 @@ func TestSamples(t *testing.T) {
 		}
 		equal(t, map[string]string{"open": "began alerted ", "repaired": "began alerted ended ", "acked": "began ack-began "}, timelines)
 
-		equal(t, []notify.Kind{notify.Alert, notify.Alert, notify.Reminder, notify.Resolved}, waiting(t, s, "webhook"))
+		equal(t, []notify.Kind{notify.Alert, notify.Alert, notify.Reminder, notify.Repaired}, waiting(t, s, "webhook"))
 		_, handle, err := s.Message(ctx, must(s.Pending(ctx, "slack"))[1])
 		check(t, err)
 		equal(t, "a handle", handle)

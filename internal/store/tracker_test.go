@@ -97,14 +97,14 @@ func TestRemindersDoNotPileUp(t *testing.T) {
 	equal(t, []notify.Kind{notify.Alert, notify.Reminder}, waiting(t, s, "slack"))
 	reminder := must(s.Pending(ctx, "slack"))[1]
 	update(t, s, 6)
-	equal(t, []notify.Kind{notify.Alert, notify.Resolved}, waiting(t, s, "webhook"))
+	equal(t, []notify.Kind{notify.Alert, notify.Repaired}, waiting(t, s, "webhook"))
 
 	// The reminder was on its way when it was withdrawn.
 	if _, _, err := s.Message(ctx, reminder); !errors.Is(err, ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
 	check(t, s.Delivered(ctx, reminder, "handle"))
-	equal(t, []notify.Kind{notify.Resolved}, waiting(t, s, "slack"))
+	equal(t, []notify.Kind{notify.Repaired}, waiting(t, s, "slack"))
 }
 
 func TestKeepPairs(t *testing.T) {

@@ -25,9 +25,25 @@ CREATE TABLE incidents (
     thread   TEXT NOT NULL,
     since    INTEGER NOT NULL,
     ended_at INTEGER,
+    finding  TEXT NOT NULL,
+    -- Set once it is closed or dropped.
+    final    INTEGER NOT NULL,
     body     TEXT NOT NULL
 ) STRICT;
 CREATE INDEX incidents_by_pair ON incidents (pair, ended_at);
+CREATE INDEX incidents_by_finding ON incidents (finding, final);
+
+-- Counted up with every change of a pair's links, threads or incidents.
+CREATE TABLE revisions (
+    pair     TEXT PRIMARY KEY,
+    revision INTEGER NOT NULL
+) STRICT;
+
+-- What the rerun oracle keeps until the incident is final. It may hold values of rows.
+CREATE TABLE exhibits (
+    incident TEXT PRIMARY KEY REFERENCES incidents ON DELETE CASCADE,
+    content  BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE events (
     id       INTEGER PRIMARY KEY,
