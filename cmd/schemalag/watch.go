@@ -18,6 +18,9 @@ type watchCmd struct {
 	ProbeInterval string     `placeholder:"2s" help:"How often to ask whether a catalog has changed."`
 	Grace         string     `placeholder:"0" help:"How long predicted trouble may last before it alerts, as during a deploy."`
 	Remind        string     `placeholder:"4h" help:"The time between reminders, or 0 for none."`
+	RowsSchedule  string     `placeholder:"CRON" help:"When to compare the rows of all tables, in UTC (default off)."`
+	RowsTriggered string     `placeholder:"on" help:"Compare rows after a table is rewritten or conflicts are counted: on or off."`
+	RowsBudget    string     `placeholder:"30s" help:"How long one comparison may read a link's tables."`
 	LogLevel      slog.Level `placeholder:"info" help:"One of debug, info, warn and error."`
 }
 
@@ -31,7 +34,10 @@ func (c *watchCmd) Run(a *app) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	flags := config.Overrides{Stream: c.Stream, Schedule: c.Schedule, ProbeInterval: c.ProbeInterval, Grace: c.Grace, Remind: c.Remind}
+	flags := config.Overrides{
+		Stream: c.Stream, Schedule: c.Schedule, ProbeInterval: c.ProbeInterval, Grace: c.Grace, Remind: c.Remind,
+		RowsSchedule: c.RowsSchedule, RowsBudget: c.RowsBudget, RowsTriggered: c.RowsTriggered,
+	}
 	cfg, err := a.loadLinks(flags)
 	if err != nil {
 		return err

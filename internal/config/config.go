@@ -29,6 +29,7 @@ type Config struct {
 	Grace         time.Duration
 	// Remind is the time between reminders, or 0 for none.
 	Remind time.Duration
+	Rows   Rows
 	// StateDir is absolute, and may not exist yet. It is empty only if none is
 	// set and there is no home directory.
 	StateDir string
@@ -80,10 +81,11 @@ type Overrides struct {
 	Publications          []string
 	Include, Exclude      []string
 	// Links selects pairs of the file by name.
-	Links         []string
-	Schedule      string
-	ProbeInterval string
-	Stream        string
-	Grace, Remind string
-	StateDir      string
+	Links                                   []string
+	Schedule                                string
+	ProbeInterval                           string
+	Stream                                  string
+	Grace, Remind                           string
+	RowsSchedule, RowsBudget, RowsTriggered string
+	StateDir                                string
 }

@@ -48,6 +48,11 @@ func (l *loader) readFile(path string) layer {
 		"grace":          d.scalar(&f.grace),
 		"remind":         d.scalar(&f.remind),
 		"state_dir":      d.scalar(&f.stateDir),
+		"rows": d.mapping(keys{
+			"schedule":  d.scalar(&f.rows.schedule),
+			"budget":    d.scalar(&f.rows.budget),
+			"triggered": d.scalar(&f.rows.triggered),
+		}),
 		"notify": d.mapping(keys{
 			"slack": d.section(&f.slackOrigin, keys{
 				"webhook":      d.scalar(&f.slackWebhook.value),

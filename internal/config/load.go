@@ -32,6 +32,7 @@ func Load(path string, getenv func(string) string, flags Overrides) (*Config, er
 		ProbeInterval: parsed(l, parseProbeInterval, defaultProbeInterval, file.probeInterval, flag.probeInterval),
 		Grace:         parsed(l, ParseDuration, 0, file.grace, flag.grace),
 		Remind:        parsed(l, ParseDuration, defaultRemind, file.remind, flag.remind),
+		Rows:          l.rows(file.rows, flag.rows),
 		StateDir:      l.stateDir(last(file.stateDir, flag.stateDir)),
 		notifiers:     l.notifiers(file, env),
 	}
@@ -82,6 +83,11 @@ func (o Overrides) layer() layer {
 		grace:         flag("--grace", o.Grace),
 		remind:        flag("--remind", o.Remind),
 		stateDir:      flag("--state-dir", o.StateDir),
+		rows: rowSettings{
+			schedule:  flag("--rows-schedule", o.RowsSchedule),
+			budget:    flag("--rows-budget", o.RowsBudget),
+			triggered: flag("--rows-triggered", o.RowsTriggered),
+		},
 	}
 }
 
@@ -108,13 +114,23 @@ func parseProbeInterval(text string) (time.Duration, error) {
 }
 
 func parseStream(text string) (Stream, error) {
-	switch strings.ToLower(text) {
-	case "auto":
+	switch on, err := parseSwitch(text); {
+	case strings.EqualFold(text, "auto"):
 		return StreamAuto, nil
-	case "on", "true", "yes":
+	case err != nil:
+		return "", fmt.Errorf("%q is not auto, on or off", text)
+	case on:
 		return StreamOn, nil
-	case "off", "false", "no":
-		return StreamOff, nil
 	}
-	return "", fmt.Errorf("%q is not auto, on or off", text)
+	return StreamOff, nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "on", "true", "yes":
+		return true, nil
+	case "off", "false", "no":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not on or off", text)
 }

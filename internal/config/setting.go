@@ -49,6 +49,7 @@ type layer struct {
 	schedule, probeInterval, grace, remind, stateDir setting
 	slackWebhook, slackToken, webhook                secret
 	slackChannel, slackAPI                           setting
+	rows                                             rowSettings
 	// These say where the file has a section for a notifier, if it has one.
 	slackOrigin, webhookOrigin string
 }

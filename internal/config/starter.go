@@ -23,6 +23,10 @@ const starterTail = `    # subscription: orders_sub   # if only one of the subsc
 # stream: auto               # watch the stream too, if the role may replicate
 # grace: 0                   # how long predicted trouble may last before it alerts
 # remind: 4h                 # 0 for no reminders
+# rows:                      # when watch compares the tables' rows, which takes SELECT
+#   schedule: off            # or "0 3 * * *" for every night
+#   triggered: on            # after a table is rewritten, or conflicts are counted
+#   budget: 30s              # how long one comparison may read
 `
 
 // Starter returns a short commented config file for one pair, of which one

@@ -19,6 +19,11 @@ grace: 2m
 remind: 1d
 state_dir: /var/lib/schemalag
 
+rows:
+  schedule: "30 3 * * *"
+  triggered: off
+  budget: 5m
+
 notify:
   slack:
     token_file: slack.token
