@@ -47,7 +47,9 @@ type exam struct {
 	facts facts
 	// snapshot is nil if the catalog could not be read.
 	snapshot *catalog.Snapshot
-	checks   []Check
+	// unread has the tables whose rows the role cannot read. It is nil if that is not known.
+	unread map[catalog.OID]unreadTable
+	checks []Check
 }
 
 // facts is the answer of sql/facts.sql.
@@ -60,6 +62,7 @@ type facts struct {
 	Monitor        bool   `json:"monitor"`
 	OriginView     bool   `json:"origin_view"`
 	OriginFunction bool   `json:"origin_function"`
+	CommitTimes    bool   `json:"commit_times"`
 	Standby        bool   `json:"standby"`
 	WALLevel       string `json:"wal_level"`
 	WALLimit       string `json:"wal_limit"`
@@ -94,8 +97,10 @@ func (e *exam) run(ctx context.Context) {
 		return
 	}
 	e.role()
+	e.askUnreadTables(ctx)
 	if e.side == diff.Subscriber {
 		e.origin()
+		e.commitTimes()
 		return
 	}
 	e.monitoring()

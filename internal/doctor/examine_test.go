@@ -38,13 +38,13 @@ func pairOf(t *testing.T, publisher, subscriber string, stream config.Stream) co
 }
 
 // expect examines the pair, and compares the checks that are not ok. It leaves
-// out wal-limit, which only TestSettings mends.
+// out wal-limit and commit-times, which only a server of the test's own can mend.
 func expect(t *testing.T, pair config.Pair, want ...string) doctor.Result {
 	t.Helper()
 	result := doctor.Examine(t.Context(), pair)
 	var got []string
 	for _, c := range result.Checks {
-		if c.Status != doctor.OK && c.Topic != doctor.WALLimit {
+		if c.Status != doctor.OK && c.Topic != doctor.WALLimit && c.Topic != doctor.CommitTimes {
 			got = append(got, fmt.Sprint(c.Side, " ", c.Topic, " ", c.Status))
 		}
 	}
@@ -65,18 +65,20 @@ func find(t *testing.T, result doctor.Result, topic doctor.Topic) doctor.Check {
 
 func TestGrantsEndTheAdvice(t *testing.T) {
 	for name, options := range map[string]string{`Odd "name"; --`: "", "aloof": "NOINHERIT"} {
-		link := pgtest.NewLink(t, schema)
+		link := pgtest.NewLink(t, schema+`; CREATE SCHEMA "Far"; CREATE TABLE "Far".guarded (id int); ALTER TABLE "Far".guarded ENABLE ROW LEVEL SECURITY`)
 		role := `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 		for _, db := range []*pgtest.DB{link.Pub, link.Sub} {
 			db.Exec(t, "CREATE ROLE "+role+" LOGIN "+options)
 			t.Cleanup(func() { db.Exec(t, "DROP OWNED BY "+role+"; DROP ROLE "+role) })
 		}
 		pair := pairOf(t, link.Pub.DSN(name), link.Sub.DSN(name), config.StreamOff)
-		expect(t, pair, "publisher monitoring advice", "subscriber origin advice")
+		expect(t, pair, "publisher monitoring advice", "publisher rows advice", "subscriber origin advice", "subscriber rows advice")
 		pair.Stream = config.StreamOn
-		expect(t, pair, "publisher monitoring advice", "publisher stream problem", "subscriber origin advice")
+		expect(t, pair, "publisher monitoring advice", "publisher stream problem", "publisher rows advice",
+			"subscriber origin advice", "subscriber rows advice")
 		pair.Stream = config.StreamAuto
-		result := expect(t, pair, "publisher monitoring advice", "publisher stream advice", "subscriber origin advice")
+		result := expect(t, pair, "publisher monitoring advice", "publisher stream advice", "publisher rows advice",
+			"subscriber origin advice", "subscriber rows advice")
 
 		link.Pub.Exec(t, strings.Join(result.Grants(diff.Publisher), "\n"))
 		link.Sub.Exec(t, strings.Join(result.Grants(diff.Subscriber), "\n"))
@@ -84,6 +86,11 @@ func TestGrantsEndTheAdvice(t *testing.T) {
 		expect(t, pair)
 		if _, err := link.Sub.Connect(t, name).Exec(t.Context(), "TABLE pg_replication_origin_status"); err != nil {
 			t.Error(err)
+		}
+		for _, db := range []*pgtest.DB{link.Pub, link.Sub} {
+			if _, err := db.Connect(t, name).Exec(t.Context(), `SET row_security = off; TABLE t; TABLE "Far".guarded`); err != nil {
+				t.Error(err)
+			}
 		}
 		if slots := link.Pub.Value(t, "SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"); slots != link.Name {
 			t.Errorf("the slots are %q", slots)
@@ -99,7 +106,7 @@ func TestRevokedCatalog(t *testing.T) {
 	pair := pairOf(t, db.DSN("app"), link.Sub.DSN("monitor"), config.StreamOff)
 	result := expect(t, pair, "publisher catalog problem", "publisher role unknown")
 	db.Exec(t, strings.Join(result.Grants(diff.Publisher), "\n"))
-	expect(t, pair, "publisher monitoring advice", "subscriber subscription advice")
+	expect(t, pair, "publisher monitoring advice", "publisher rows advice", "subscriber subscription advice")
 
 	conn := db.Connect(t, "app")
 	snapshot, err := catalog.Read(t.Context(), conn)
@@ -217,6 +224,28 @@ func TestSettings(t *testing.T) {
 	mend(t, db, result)
 	if check := find(t, expect(t, pair, "subscriber connection unknown"), doctor.WALLimit); check.Status != doctor.OK {
 		t.Errorf("got %+v", check)
+	}
+}
+
+func TestCommitTimes(t *testing.T) {
+	db := pgtest.Start(t, map[string]string{"track_commit_timestamp": "off"}).NewDB(t)
+	pair := pairOf(t, "", db.DSN("monitor"), config.StreamOff)
+	for _, want := range []doctor.Status{doctor.Advice, doctor.OK} {
+		result := doctor.Examine(t.Context(), pair)
+		if check := find(t, result, doctor.CommitTimes); check.Status != want {
+			t.Fatalf("got %+v", check)
+		} else if want != doctor.OK {
+			mend(t, db, result)
+		}
+	}
+}
+
+func TestGrantsForManyTables(t *testing.T) {
+	link := pgtest.NewLink(t, `DO $$ BEGIN FOR i IN 1..30 LOOP EXECUTE format('CREATE TABLE t%s ()', i); END LOOP; END $$`)
+	pair := pairOf(t, link.Pub.DSN("app"), link.Sub.DSN("monitor"), config.StreamOff)
+	grants := find(t, doctor.Examine(t.Context(), pair), doctor.Rows).Grants
+	if !slices.Equal(grants, []string{"GRANT SELECT ON ALL TABLES IN SCHEMA public TO app;"}) {
+		t.Errorf("got %q", grants)
 	}
 }
 

@@ -19,6 +19,7 @@ func checkLinks(pair config.Pair, publisher, subscriber *exam) {
 			Subscription: pair.Subscription, Publications: pair.Publications,
 		})
 		wanted = subscriber.links(links)
+		checkRows(pair, links, publisher, subscriber)
 		for _, doubt := range doubts {
 			switch {
 			case doubt.Rule == "sides-swapped":

@@ -37,6 +37,8 @@ const (
 	Pooler       Topic = "pooler"
 	Room         Topic = "room"
 	Origin       Topic = "origin"
+	Rows         Topic = "rows"
+	CommitTimes  Topic = "commit-times"
 	Sides        Topic = "sides"
 	Publication  Topic = "publication"
 	Subscription Topic = "subscription"

@@ -114,6 +114,6 @@ func (e *exam) origin() {
 		e.note(Origin, OK, "The role can read pg_replication_origin_status.")
 		return
 	}
-	e.note(Origin, Advice, "Optional: it takes pg_replication_origin_status to tell waiting transactions from applied ones. "+
+	e.note(Origin, Advice, "Optional: it takes pg_replication_origin_status to tell waiting transactions from applied ones, also for verify. "+
 		"With that and SELECT on a table, a conflicting row can be named.").Grants = grants
 }

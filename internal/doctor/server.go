@@ -63,3 +63,12 @@ func (e *exam) walLimit() {
 		"SELECT pg_catalog.pg_reload_conf();",
 	}
 }
+
+func (e *exam) commitTimes() {
+	if e.facts.CommitTimes {
+		e.note(CommitTimes, OK, "track_commit_timestamp is on, so verify can tell which transaction wrote a row.")
+		return
+	}
+	e.note(CommitTimes, Advice, "Optional: with track_commit_timestamp, verify can prove that the very transaction that failed wrote a row. "+
+		"Without it, the best grade is that the row matches.").Fix = []string{"ALTER SYSTEM SET track_commit_timestamp = on;", restart}
+}

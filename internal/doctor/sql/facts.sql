@@ -13,6 +13,7 @@ SELECT pg_catalog.json_build_object(
     'monitor', pg_catalog.pg_has_role('pg_monitor', 'USAGE'),
     'origin_view', pg_catalog.has_table_privilege('pg_catalog.pg_replication_origin_status', 'SELECT'),
     'origin_function', pg_catalog.has_function_privilege('pg_catalog.pg_show_replication_origin_status()', 'EXECUTE'),
+    'commit_times', pg_catalog.current_setting('track_commit_timestamp')::bool,
     'standby', pg_catalog.pg_is_in_recovery(),
     'wal_level', pg_catalog.current_setting('wal_level'),
     'wal_limit', pg_catalog.current_setting('max_slot_wal_keep_size'),
