@@ -72,7 +72,7 @@ func (r *round) hides(cover *diff.Finding, in *Incident) bool {
 		return false
 	}
 	before := r.ledger.live[cover.ID]
-	return in.Hidden || before == nil || before.Hidden || before.Finding.Impact != diff.Open
+	return in.Hidden || before == nil || r.daemons(in) && !before.Noted.IsZero() || before.Hidden || before.Finding.Impact != diff.Open
 }
 
 // end notes that the finding is gone.

@@ -32,8 +32,9 @@ func TestAlertRemindEnd(t *testing.T) {
 	if want := []EventKind{Began, Alerted, Ended}; !slices.Equal(kinds, want) {
 		t.Errorf("timeline %v, want %v", kinds, want)
 	}
+	d.oneThread(alert, d.expect(d.prove(f, Proof{Grade: RowMatches}), "verified 1"))
 	if again := d.expect(d.check(f), "alert 1"); again[0].Thread == alert[0].Thread || len(d.incidents) != 2 {
-		t.Error("trouble that comes back is not a new incident in a new thread")
+		t.Error("trouble that comes back after its closure is not a new incident in a new thread")
 	}
 }
 
@@ -109,7 +110,7 @@ func TestOneCauseIsOneThread(t *testing.T) {
 
 	d.expect(d.check(reproduced(a)), "alert 1")
 	d.expect(d.check(c))
-	d.expect(d.check(), "repaired 2")
+	d.expect(d.check(), "repaired 1")
 }
 
 func TestLinksDoNotShareMessages(t *testing.T) {
