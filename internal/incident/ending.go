@@ -117,6 +117,8 @@ func (r *round) ending(kind notify.Kind, repaired []*Incident, dropped int) noti
 		m.Headline = fmt.Sprintf("%s: %s is gone%s", lead.Link, lead.Rule, andMore(len(repaired)-1))
 	case slices.Contains([]diff.RuleName{"row-conflict", "unexplained-halt", "sync-failing"}, lead.Rule): // the catalogs never differed
 		m.Headline = fmt.Sprintf("%s: %s is gone from %s", lead.Link, lead.Rule, subject)
+	case lead.Impact.Trouble() && ofRows(lead):
+		m.Headline = lead.Link + ": the rows agree again on " + subject
 	case lead.Impact == diff.Open:
 		m.Headline = lead.Link + ": nothing is in doubt any longer on " + subject
 	default:
