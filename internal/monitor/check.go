@@ -178,7 +178,7 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 	links, out.Findings = diff.Match(pair)
 	for _, link := range links {
 		if link.Reader != nil {
-			link.Sightings = c.memory.Sightings[link.Reader.Name]
+			link.Sightings, link.Rows = c.memory.Sightings[link.Reader.Name], c.memory.Rows.Links[link.Reader.Name].Differing
 		}
 		result, ok := c.compare(ctx, &link)
 		if !ok {

@@ -21,6 +21,8 @@ type daemon struct {
 	outbox *outbox.Outbox
 	log    *slog.Logger
 	loops  map[string]*running
+	// rowTurns holds a token for each comparison of rows that is under way.
+	rowTurns chan struct{}
 }
 
 type running struct {
@@ -37,7 +39,10 @@ func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Confi
 	if err != nil {
 		return err
 	}
-	d := &daemon{store: state, outbox: outbox.New(state, cfg.Notifiers(), log), log: log, loops: map[string]*running{}}
+	d := &daemon{
+		store: state, outbox: outbox.New(state, cfg.Notifiers(), log), log: log,
+		loops: map[string]*running{}, rowTurns: make(chan struct{}, parallelRowJobs),
+	}
 	var delivery sync.WaitGroup
 	delivery.Go(func() { d.outbox.Run(ctx) })
 	d.apply(ctx, cfg)

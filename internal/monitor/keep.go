@@ -44,6 +44,7 @@ func (l *loop) restore(ctx context.Context) {
 	var err error
 	l.memory, err = l.store.Memory(ctx, l.pair.Name)
 	l.stored(ctx, memoryPart, err)
+	l.rows = newRowWatch(l.memory.Rows)
 	// A refusal stands until the stream runs, or its alert would end and come again.
 	for link, reason := range l.memory.Refusals {
 		if l.pair.Stream == config.StreamOn {
@@ -108,10 +109,12 @@ func (l *loop) record(ctx context.Context) {
 			l.saveMemory(ctx)
 		}
 	}
-	l.stored(ctx, incidentsPart, err)
+	if l.stored(ctx, incidentsPart, err) && l.failingSince.IsZero() {
+		l.prover.offer(l.outcome)
+	}
 	for _, m := range change.Messages {
 		level := slog.LevelWarn
-		if m.Kind == notify.Resolved {
+		if m.Kind == notify.Resolved || m.Kind == notify.Repaired {
 			level = slog.LevelInfo
 		}
 		l.log.Log(ctx, level, string(m.Kind), "link", m.Link, "headline", m.Headline, "findings", len(m.Items))

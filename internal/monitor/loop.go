@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/schemalag/schemalag/diff"
@@ -34,6 +35,10 @@ type loop struct {
 	log     *slog.Logger
 	tracker *store.Tracker
 	streams *streams
+	rows    rowWatch
+	prover  *prover
+	// helpers are the goroutines of the prover and of comparisons of rows.
+	helpers sync.WaitGroup
 
 	// outcome is the latest judgement, and view the same for incidents. Both are
 	// nil until there is one.
@@ -44,7 +49,7 @@ type loop struct {
 	// applied is the config that the times below follow.
 	applied *config.Config
 
-	probeAt, scheduledAt, failingSince time.Time
+	probeAt, probedAt, scheduledAt, failingSince time.Time
 	keeper
 }
 
@@ -54,14 +59,16 @@ func newLoop(d *daemon, pair config.Pair) *loop {
 	c.vitals = map[string]*vitals{}
 	return &loop{
 		daemon: d, checker: c, log: log, tracker: d.store.Tracker(pair.Name),
-		streams: newStreams(pair, log), keeper: newKeeper(), scheduledAt: time.Now(),
+		streams: newStreams(pair, log), prover: newProver(pair, d.store, log), keeper: newKeeper(), scheduledAt: time.Now(),
 	}
 }
 
 func (l *loop) run(ctx context.Context) {
+	defer l.helpers.Wait()
 	defer l.close()
 	defer l.finish(ctx)
 	l.restore(ctx)
+	l.helpers.Go(func() { l.prover.run(ctx) })
 	for ctx.Err() == nil {
 		l.runOnce(ctx)
 		select {
@@ -89,6 +96,7 @@ func (l *loop) runOnce(ctx context.Context) {
 			v.rescanAt = time.Time{}
 		}
 		l.streams.retry()
+		l.reloadRows()
 	}
 	if now := time.Now(); l.due(now) {
 		switch {
@@ -97,7 +105,7 @@ func (l *loop) runOnce(ctx context.Context) {
 				l.log.Info("both sides answer again")
 				l.streams.retry()
 			}
-			l.failingSince = time.Time{}
+			l.failingSince, l.probedAt = time.Time{}, now
 		case ctx.Err() != nil:
 			return
 		default:
@@ -105,6 +113,7 @@ func (l *loop) runOnce(ctx context.Context) {
 		}
 	}
 	l.keep(ctx)
+	l.tendRows(ctx)
 }
 
 // refresh brings the outcome up to date, and reports whether both sides answered.
@@ -143,6 +152,9 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 			scheduled, l.scheduledAt = false, now
 		}
 	}
+	if l.outcome == nil && len(l.rows.layouts) == 0 {
+		l.noticeRewrites(ctx) // from the first result on, none is missed
+	}
 	if !l.followSlots(ctx) || !l.followWorkers(ctx) {
 		return false
 	}
@@ -157,13 +169,14 @@ func (l *loop) waitsForLock() bool {
 }
 
 func (l *loop) rejudge(ctx context.Context) bool {
+	l.forgetRows()
 	out := l.judge(ctx)
 	if l.pub.err != nil || l.sub.err != nil {
 		return false
 	}
 	l.streams.prune(out)
 	memory := store.Memory{Matched: maps.Clone(l.memory.Matched), Sightings: map[string][]diff.Sighting{}, Refusals: map[string]string{}}
-	memory.Slots, memory.Notifiers = l.slotsAfter(out), l.memory.Notifiers
+	memory.Slots, memory.Notifiers, memory.Rows = l.slotsAfter(out), l.memory.Notifiers, l.memory.Rows
 	for i := range out.Links {
 		link := &out.Links[i]
 		if l.vitals[link.Title()] != nil && out.Publisher.Server.SystemID != "" {

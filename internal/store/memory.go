@@ -21,6 +21,8 @@ type Memory struct {
 	Notifiers []string `json:"notifiers,omitempty"`
 	// Slots has, by link, what has happened to its slot.
 	Slots map[string]SlotMemory `json:"slots,omitempty"`
+	// Rows is for the daemon alone.
+	Rows RowMemory `json:"rows,omitzero"`
 }
 
 // SlotMemory is the past of a subscription's slot.
