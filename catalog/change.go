@@ -4,7 +4,9 @@ package catalog
 // need not be how any catalog has it now. It is never changed once made.
 type Shape struct {
 	// Table is the name that changes are sent under.
-	Table    Name
+	Table Name
+	// OID is the table's on the publisher.
+	OID      OID
 	Identity Identity
 	Columns  []ShapeColumn
 }

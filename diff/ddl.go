@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/values"
 )
 
 // This file writes the steps that give the subscriber what the publisher has.
@@ -26,18 +27,27 @@ func (c *comparison) createSchema(name string) []Step {
 
 // createType returns the steps that create a type and whatever it is built
 // from, as far as the subscriber lacks them.
-func (c *comparison) createType(ref *catalog.TypeRef) []Step {
-	t := c.pub.Type(ref.Name)
+func (c *comparison) createType(ref *catalog.TypeRef) []Step { return c.provideType(ref, false) }
+
+// provideType is createType. With replace, a type of that name which does not
+// keep the publisher's values is first renamed out of the way.
+func (c *comparison) provideType(ref *catalog.TypeRef, replace bool) []Step {
+	t, own := c.pub.Type(ref.Name), c.sub.Type(ref.Name)
+	unfit := replace && own != nil && t.Extension == "" && !own.RowOfTable &&
+		values.Carry(values.Of(c.Publisher, ref), values.Of(c.Subscriber, ref), values.Wire{}).Outcome != values.Kept
 	if t.Name.Schema == "pg_catalog" && t.Extension == "" || t.Name.Schema == "information_schema" ||
-		c.sub.Type(t.Name) != nil || t.RowOfTable && c.sub.Table(t.Name) != nil {
+		own != nil && !unfit || t.RowOfTable && c.sub.Table(t.Name) != nil {
 		return nil
 	}
 	var steps []Step
 	if t.Of != nil && t.Extension == "" {
-		steps = c.createType(t.Of)
+		steps = c.provideType(t.Of, replace)
 	}
 	if t.Kind == catalog.ArrayType || t.Kind == catalog.MultirangeType { // these come with their element
 		return steps
+	}
+	if unfit {
+		steps = append(steps, Step{Side: Subscriber, Action: RenameType, Object: tableObject(t.Name), Name: c.freeName(t.Name, "_old").Name})
 	}
 	step := Step{Side: Subscriber, Action: CreateType, Object: tableObject(t.Name)}
 	switch {
@@ -57,7 +67,7 @@ func (c *comparison) createType(ref *catalog.TypeRef) []Step {
 	case t.Kind == catalog.CompositeType:
 		fields := make([]string, len(t.Fields))
 		for i, field := range t.Fields {
-			steps = append(steps, c.createType(field.Type)...)
+			steps = append(steps, c.provideType(field.Type, replace)...)
 			fields[i] = ident.Quote(field.Name) + " " + typeSQL(field.Type)
 		}
 		step.Definition = "(" + strings.Join(fields, ", ") + ")"
@@ -72,14 +82,20 @@ func (c *comparison) createType(ref *catalog.TypeRef) []Step {
 // createTable returns the steps that create a table which accepts all that is sent.
 func (c *comparison) createTable(from *sentTable) []Step {
 	steps := c.createSchema(from.Name.Schema)
-	if parent := c.sub.Table(from.PartitionOf); parent != nil && from.Kind == catalog.OrdinaryTable && samePartitioning(parent, c.pub.parent(from.Table)) {
+	if parent := c.sub.Table(from.PartitionOf); parent != nil && (from.Kind == catalog.OrdinaryTable || c.sentAs(from.Name) == nil) &&
+		samePartitioning(parent, c.pub.parent(from.Table)) {
 		return append(steps, c.createPartition(from.Table, parent))
+	}
+	if above := c.pub.parent(from.Table); above != nil && c.sentAs(from.Name) == from && from.Kind == catalog.OrdinaryTable && c.sub.Table(above.Name) == nil {
+		if made := c.createParent(above, from); made != nil {
+			return unique(append(append(made, steps...), c.createPartition(from.Table, above)))
+		}
 	}
 	var parts, parents []string
 	for i := range from.Columns {
-		if column := &from.Columns[i]; from.sends(column) {
-			steps = append(steps, c.createType(column.Type)...)
-			parts = append(parts, columnSQL(column))
+		column := &from.Columns[i]
+		if sql := c.columnFor(column, from); sql != "" {
+			steps, parts = append(steps, c.createType(column.Type)...), append(parts, sql)
 		}
 	}
 	key := keyColumns(lookupIndex(from.Table))
@@ -99,6 +115,55 @@ func (c *comparison) createTable(from *sentTable) []Step {
 		create.Definition += " INHERITS (" + strings.Join(parents, ", ") + ")"
 	}
 	return unique(append(steps, create))
+}
+
+// columnFor returns a column of a new table, or "" for one that it does without.
+func (c *comparison) columnFor(column *catalog.Column, from *sentTable) string {
+	switch {
+	case from.sends(column):
+		return columnSQL(column)
+	case column.Computed() && from.by[0].columnList() == nil && c.sameFunctions(column.Default):
+		if formula, ok := c.text(c.pub, column.Default); ok {
+			return ident.Quote(column.Name) + " " + generatedSQL(column.Type, formula)
+		}
+	}
+	return ""
+}
+
+func generatedSQL(ref *catalog.TypeRef, formula string) string {
+	return typeSQL(ref) + " GENERATED ALWAYS AS (" + formula + ") STORED"
+}
+
+// sameFunctions reports whether the subscriber has each function that a
+// publisher's expression calls, with the same definition.
+func (c *comparison) sameFunctions(e *catalog.Expr) bool {
+	return !slices.ContainsFunc(e.Functions, func(s catalog.Signature) bool {
+		sent, own := c.pub.Function(s), c.sub.Function(s)
+		return sent == nil || own == nil || sent.Body != own.Body
+	})
+}
+
+// createParent returns the steps that create the partitioned table above a sent
+// partition, or nil where the partition is better made a plain table.
+func (c *comparison) createParent(t *catalog.Table, leaf *sentTable) []Step {
+	key := t.PartitionKey
+	if key.Exprs != nil || key.Collations != nil || key.Strategy == catalog.ByHash || leaf.by[0].columnList() != nil {
+		return nil
+	}
+	by := " PARTITION BY " + strings.ToUpper(string(key.Strategy)) + " (" + ident.List(key.Columns) + ")"
+	steps := c.createTable(&sentTable{Table: t, by: leaf.by})
+	steps[len(steps)-1].Definition += by
+	return steps
+}
+
+// freeName returns a name beside the given one that no table or type of the subscriber has.
+func (c *comparison) freeName(name catalog.Name, suffix string) catalog.Name {
+	for n := 1; ; n++ {
+		free := catalog.Name{Schema: name.Schema, Name: ident.WithSuffix(name.Name, suffix, n)}
+		if c.sub.Table(free) == nil && c.sub.Type(free) == nil && c.pub.Table(free) == nil {
+			return free
+		}
+	}
 }
 
 // createPartition gives the subscriber's parent a partition like the publisher's.

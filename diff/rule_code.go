@@ -49,12 +49,15 @@ func (p *path) triggers() {
 			if t.Before && t.PerRow {
 				can = "change the row, drop it, or stop the subscription"
 			}
-			name := ident.Quote(t.Name)
+			name, silence := ident.Quote(t.Name), ResetTrigger
+			if t.Fires == catalog.FiresOnReplica {
+				silence = DisableTrigger
+			}
 			p.suspect(p.report(replicaTrigger, tableObject(p.from.Name), Finding{
 				Message:  fmt.Sprintf("The subscriber's trigger %s runs %s for each replicated %s. It can %s.", name, t.Function, fired, can),
 				Probe:    fmt.Sprintf("Read %s, and acknowledge this if it is meant to run.", t.Function),
 				Evidence: p.between(p.sentFact(), fmt.Sprintf("trigger %s fires %s", name, t.Fires)),
-				Repair:   []Step{{Side: Subscriber, Action: ResetTrigger, Object: tableObject(target.Name), Name: t.Name, Note: "Only if it is not meant to run."}},
+				Repair:   []Step{{Side: Subscriber, Action: silence, Object: tableObject(target.Name), Name: t.Name, Note: "Only if it is not meant to run."}},
 			}), fired)
 		}
 	}

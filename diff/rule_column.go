@@ -185,7 +185,7 @@ func (p *path) failingDefault(to *catalog.Column) bool {
 	f := Finding{
 		When: AnyWrite, Cause: p.columnCause(to.Name), Example: "any INSERT", Rerun: p.rewrite(""), Evidence: p.between(name+" is not sent", fact),
 		Message: fmt.Sprintf("The publisher does not send %s. The subscriber's default, %s, raises an error or does not fit the column.", name, oneLine(sql)),
-		Repair:  []Step{{Side: Subscriber, Action: Decide, Object: p.alterable(p.to, to.Name), Note: failingDefault.Remedy}},
+		Repair:  p.leaveNull(to, "Or give it a default that works in any session."),
 	}
 	row := &logic.Row{Publisher: p.Publisher, Subscriber: p.Subscriber, Columns: []logic.Column{{Name: localPrefix + to.Name, Target: to.Type}}}
 	if setting := customSetting.FindStringSubmatch(sql); setting != nil && (setting[2] == "" || to.NotNull && !strings.Contains(sql, "COALESCE(")) {
@@ -196,6 +196,20 @@ func (p *path) failingDefault(to *catalog.Column) bool {
 	}
 	p.riskOfOperation(p.report(failingDefault, columnObject(p.from.Name, to.Name), f), catalog.Operations{Insert: true}, f.Impact != Open)
 	return true
+}
+
+// leaveNull returns the steps after which new rows have NULL in an unsent column.
+func (p *path) leaveNull(to *catalog.Column, note string) []Step {
+	step := Step{Side: Subscriber, Action: DropDefault, Object: p.alterable(p.to, to.Name), Note: note}
+	if to.Generated != "" {
+		step.Action = DropIdentity
+	} else if p.sub.Type(to.Type.Name).Default != nil {
+		step.Action, step.Definition = SetDefault, "NULL"
+	}
+	if to.NotNull {
+		return append([]Step{step}, p.dropNotNull(p.to, to.Name, "")...)
+	}
+	return []Step{step}
 }
 
 // staysNull reports whether an insert leaves an unsent column NULL, as DEFAULT NULL does too.

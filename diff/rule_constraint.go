@@ -108,13 +108,17 @@ func (p *path) dropNotNull(t *catalog.Table, column, note string) []Step {
 		t = parent
 	}
 	object := columnObject(t.Name, column)
-	if key := primaryKey(t); key != nil && slices.Contains(keyColumns(key), column) {
-		return []Step{{
-			Side: Subscriber, Action: Decide, Object: object,
-			Note: fmt.Sprintf("Give %s a primary key without %s, then drop that column's NOT NULL.", t.Name, ident.Quote(column)),
-		}}
+	var before, after []Step
+	if t.Identity == catalog.IdentityIndex && slices.Contains(keyColumns(identityIndex(t)), column) {
+		before = append(before, Step{Side: Subscriber, Action: SetIdentity, Object: tableObject(t.Name), Definition: "DEFAULT"})
 	}
-	return []Step{{Side: Subscriber, Action: DropNotNull, Object: object, Note: note}}
+	if old := findIndex(t, func(x *catalog.Index) bool { return x.Primary && slices.Contains(keyColumns(x), column) }); old != nil {
+		before = append(before, p.dropIndex(t, old, fmt.Sprintf("A primary key cannot have NULL in %s.", ident.Quote(column)))...)
+		if key := keyColumns(identityIndex(p.from.Table)); key != nil && !slices.Contains(key, column) {
+			after = append(after, Step{Side: Subscriber, Action: AddConstraint, Object: tableObject(t.Name), Definition: primaryKeySQL(key)})
+		}
+	}
+	return slices.Concat(before, []Step{{Side: Subscriber, Action: DropNotNull, Object: object, Note: note}}, after)
 }
 
 func (p *path) notNull(origin, target *catalog.Table, to *catalog.Column) {

@@ -80,15 +80,15 @@ func (p *path) unsentGenerated(from, to *catalog.Column) {
 		f.Evidence = p.between("generated as "+formula.SQL, "generated as "+own.SQL)
 	}
 	target := p.alterable(p.to, from.Name)
-	f.Repair = []Step{{Side: Subscriber, Action: Decide, Object: target, Note: "Give the column the publisher's formula."}}
+	f.Repair = []Step{{Side: Subscriber, Action: Decide, Object: target, Note: "Create the functions that the publisher's formula calls, and give the column that formula."}}
 	if twin {
 		f.Message = fmt.Sprintf("Both sides generate %s as %s, but only one database's locale knows letters beyond ASCII.", name, formula.SQL)
 		f.When, f.Example = SomeValues, "a letter such as é"
 		f.Repair[0].Note = "Name one collation in the formula on both sides."
-	} else if formula.SQL != "" && len(formula.Functions) == 0 {
+	} else if formula.SQL != "" && p.sameFunctions(formula) {
 		f.Repair = []Step{
 			{Side: Subscriber, Action: DropColumn, Object: target, Note: "Run this and the next step in one transaction."},
-			{Side: Subscriber, Action: AddColumn, Object: target, Definition: fmt.Sprintf("%s GENERATED ALWAYS AS (%s) STORED", typeSQL(from.Type), formula.SQL)},
+			{Side: Subscriber, Action: AddColumn, Object: target, Definition: generatedSQL(from.Type, formula.SQL)},
 		}
 	}
 	p.report(generatedDiffers, object, f)

@@ -70,8 +70,16 @@ func (p *path) formulas() {
 			what: what, condition: computable(logic.Col(to.Name)), columns: []string{to.Name}, rule: failingExpression, quiet: true,
 			finding: Finding{
 				Message: fmt.Sprintf("The subscriber has %s. Computing it raises an error for rows that the publisher accepts.", what),
-				Repair:  []Step{{Side: Subscriber, Action: Decide, Object: p.alterable(p.to, to.Name), Note: failingExpression.Remedy}},
+				Repair:  []Step{{Side: Subscriber, Action: undoFormula(to), Object: p.alterable(p.to, to.Name), Note: "Or make the formula safe for every row."}},
 			},
 		})
 	}
+}
+
+// undoFormula keeps a generated column's values where it has any.
+func undoFormula(c *catalog.Column) Action {
+	if c.Generated == catalog.Virtual {
+		return DropColumn
+	}
+	return DropExpression
 }

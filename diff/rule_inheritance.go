@@ -63,7 +63,7 @@ func (p *path) ownHeirs() {
 			When: AnyWrite, Cause: tableCause(heir.Name), Rerun: fmt.Sprintf("INSERT a row into %s", heir.Name),
 			Message:  fmt.Sprintf("%s inherits from %s on the subscriber only, so its rows show in that parent there and not on the publisher.", heir.Name, p.to.Name),
 			Evidence: p.between(fmt.Sprintf("%s does not inherit from %s", heir.Name, p.from.Name), "it does"),
-			Repair:   []Step{{Side: Subscriber, Action: Decide, Object: object, Note: fmt.Sprintf("Unless that is meant: ALTER TABLE %s NO INHERIT %s.", heir.Name, p.to.Name)}},
+			Repair:   []Step{{Side: Subscriber, Action: NoInherit, Object: object, Definition: p.to.Name.String(), Note: "Unless that is meant."}},
 		})
 	}
 }

@@ -39,10 +39,8 @@ func (p *path) routing() {
 			finding: Finding{
 				Message: fmt.Sprintf("On the subscriber %s is a partition of %s, %s. The publisher's table of that name accepts other rows too.",
 					p.to.Name, p.to.PartitionOf, p.to.Bound),
-				Error: fmt.Sprintf(`new row for relation "%s" violates partition constraint`, p.to.Name.Name),
-				Repair: []Step{{
-					Side: Subscriber, Action: Decide, Object: tableObject(p.to.Name), Note: "Detach the partition, and attach it with the publisher's bounds.",
-				}},
+				Error:  fmt.Sprintf(`new row for relation "%s" violates partition constraint`, p.to.Name.Name),
+				Repair: p.rebound(),
 			},
 		})
 	}
@@ -65,6 +63,38 @@ func (p *path) routing() {
 	if gaps := p.gaps(sources, p.stored(routed), nil); gaps != nil {
 		p.riskOfRow(gaps[0], routed)
 	}
+}
+
+// rebound gives the subscriber's partition the publisher's bounds, or none.
+func (p *path) rebound() []Step {
+	detach := Step{Side: Subscriber, Action: DetachPartition, Object: tableObject(p.to.PartitionOf), Definition: p.to.Name.String()}
+	if p.from.PartitionOf != p.to.PartitionOf || p.from.Bound == p.to.Bound || !samePartitioning(p.pub.parent(p.from.Table), p.sub.parent(p.to)) {
+		detach.Note = fmt.Sprintf("Its rows then no longer show in %s.", p.to.PartitionOf)
+		return []Step{detach}
+	}
+	return []Step{detach, attach(p.from.Table)}
+}
+
+// attach makes the subscriber's table the partition that the publisher's is.
+func attach(t *catalog.Table) Step {
+	return Step{Side: Subscriber, Action: AttachPartition, Object: tableObject(t.PartitionOf), Definition: t.Name.String() + " " + t.Bound}
+}
+
+// catchAll gives each of the subscriber's partitioned tables a place for every row.
+func (p *path) catchAll() []Step {
+	var steps []Step
+	for _, t := range p.targets() {
+		if t.PartitionKey != nil && t.PartitionKey.Strategy != catalog.ByHash && !slices.Contains(boundsOf(p.sub.partitions[t.Name]), defaultBound) {
+			steps = append(steps, Step{
+				Side: Subscriber, Action: CreateTable, Object: tableObject(p.freeName(t.Name, "_default")),
+				Definition: "PARTITION OF " + t.Name.String() + " " + defaultBound, Note: "Or add partitions that take these rows.",
+			})
+		}
+	}
+	if steps == nil {
+		return []Step{{Side: Subscriber, Action: Decide, Object: tableObject(p.to.Name), Note: "Add partitions that take these rows."}}
+	}
+	return steps
 }
 
 // rehashed reports a hash partition that takes other rows than the publisher's
@@ -102,14 +132,15 @@ func (p *path) silentPartitions() {
 			continue
 		}
 		object := tableObject(leaf.Name)
+		logged := Step{Side: Publisher, Action: SetLogged, Object: object, Note: "Or acknowledge that its rows stay here."}
+		if !leaf.Unlogged {
+			logged.Action, logged.Note = Decide, "Make it an ordinary table, or acknowledge that its rows stay here."
+		}
 		p.report(tableNotPublished, object, Finding{
 			When: AnyWrite, Cause: tableCause(leaf.Name), Rerun: fmt.Sprintf("INSERT a row into %s", leaf.Name),
 			Message:  fmt.Sprintf("Partition %s is %s. Its rows show in the publisher's %s, and are never sent.", leaf.Name, kind, p.from.Name),
 			Evidence: []Evidence{p.observed(Writer, fmt.Sprintf("%s is %s", leaf.Name, kind))},
-			Repair: []Step{
-				{Side: Publisher, Action: Decide, Object: object, Note: "Make it an ordinary, logged table, or acknowledge that its rows stay here."},
-				p.recopy(),
-			},
+			Repair:   []Step{logged, p.recopy()},
 		})
 	}
 }
@@ -176,9 +207,7 @@ func (p *path) routingDemand(source *catalog.Table) demand {
 		finding: Finding{
 			Message: fmt.Sprintf("No partition of %s on the subscriber takes all rows that the publisher accepts.", p.to.Name),
 			Error:   fmt.Sprintf(`no partition of relation "%s" found for row`, p.to.Name.Name),
-			Repair: []Step{{
-				Side: Subscriber, Action: Decide, Object: tableObject(p.to.Name), Note: "Add partitions that take these rows, or a DEFAULT partition.",
-			}},
+			Repair:  p.catchAll(),
 		},
 	}
 	if source == p.from.Table {

@@ -115,9 +115,10 @@ func (l Link) Conflict(findings []Finding, table catalog.Name, x *catalog.Index,
 			table, describeIndex(x)),
 		Evidence: []Evidence{c.observed(Environment, "a row holds the key in "+ident.Quote(x.Name))},
 		Repair: []Step{{
-			Side: Subscriber, Action: Decide, Object: tableObject(table),
-			Note: "Delete or change the subscriber's row: schemalag backlog --show-values shows the one that is sent. " +
-				"To keep it instead, save the transaction with --rescue, and skip it.",
+			Side: Subscriber, Action: DeleteConflicts, Object: tableObject(table),
+			Note: "Delete or change the subscriber's row: schemalag backlog --show-values shows the one that is sent.",
+		}, {
+			Side: Subscriber, Action: Backfill, Object: tableObject(table), Note: "Compare the rows: what left that row behind may have left others.",
 		}},
 	})
 	if i := slices.IndexFunc(findings, func(own Finding) bool {
@@ -171,6 +172,9 @@ func (c *comparison) stall() {
 		if filled, failing := s.Syncs[t.Name]; failing {
 			f := report(syncFailing, tableObject(t.Name), "its sync worker keeps dying", c.syncFailure(t.Name, filled))
 			f.Cause, f.Probe, f.Rerun = tableCause(t.Name), "", fmt.Sprintf("the copy of %s; the subscriber retries it by itself", t.Name)
+			if filled {
+				f.Repair[0].Action = EmptyTable
+			}
 		}
 	}
 	for _, name := range s.Filled {

@@ -88,10 +88,7 @@ func (p *path) oldRowRouting(t *catalog.Table, sources []*catalog.Table) {
 	}
 	f := p.lookupFinding(
 		fmt.Sprintf("The subscriber partitions %s by %s, whose old value is not sent. ", t.Name, ident.List(blank)),
-		Step{
-			Side: Publisher, Action: Decide, Object: tableObject(p.from.Name),
-			Note: fmt.Sprintf("Send %s as part of the replica identity, or partition the subscriber's table by columns of the publisher's key.", ident.List(blank)),
-		})
+		p.logWholeRows(blank, "Or partition the subscriber's table by columns of the publisher's key.")...)
 	if caught {
 		f.Message, f.Repair = f.Message+"It looks for the row in the partition that takes NULL, and skips the change.", append(f.Repair, p.recopy())
 		p.report(rowsNotFound, tableObject(p.from.Name), f)
@@ -139,14 +136,14 @@ func (p *path) lookup(target *catalog.Table, sources []*catalog.Table) {
 	deferred := findIndex(target, func(x *catalog.Index) bool { return key == nil && x.Primary && p.sub.Server.Major() >= 18 })
 	switch unsent := outside(append(keyColumns(deferred), key...), promised); {
 	case key == nil && deferred == nil && p.from.Identity != catalog.IdentityFull:
-		f := p.lookupFinding(fmt.Sprintf("The subscriber has no key on %s, and the publisher does not send whole old rows.", name), p.giveKey(target, sources)...)
+		f := p.lookupFinding(fmt.Sprintf("The subscriber has no key on %s, and the publisher does not send whole old rows.", name), p.giveKey(target)...)
 		f.Error = fmt.Sprintf(`logical replication target relation "%s.%s" has neither REPLICA IDENTITY index nor PRIMARY KEY `+
 			`and published relation does not have REPLICA IDENTITY FULL`, p.from.Name.Schema, p.from.Name.Name)
 		p.riskOfOperation(p.report(unusableIdentity, object, f), rowLookups, target == p.to)
 		return
 	case unsent != nil:
 		f := p.lookupFinding(fmt.Sprintf("The subscriber finds rows of %s by (%s). The replica identity of the publisher's %s does not include %s.",
-			name, ident.List(append(keyColumns(deferred), key...)), p.from.Name, ident.List(unsent)), p.giveKey(target, sources)...)
+			name, ident.List(append(keyColumns(deferred), key...)), p.from.Name, ident.List(unsent)), p.giveKey(target)...)
 		f.Error = fmt.Sprintf(`publisher did not send replica identity column expected by the logical replication target relation "%s.%s"`,
 			p.from.Name.Schema, p.from.Name.Name)
 		p.riskOfOperation(p.report(unusableIdentity, object, f), rowLookups, target == p.to)
@@ -156,7 +153,7 @@ func (p *path) lookup(target *catalog.Table, sources []*catalog.Table) {
 	}):
 		p.report(rowsNotFound, object, p.lookupFinding(
 			fmt.Sprintf("The subscriber's primary key on %s is deferrable, so it looks for whole old rows, which are not sent. It finds none, and skips the change.", name),
-			append(p.giveKey(target, sources), p.recopy())...))
+			append(p.giveKey(target), p.recopy())...))
 		return
 	case key == nil:
 		key = promised
@@ -176,15 +173,51 @@ func (p *path) recopy() Step {
 	return Step{Side: Subscriber, Action: Backfill, Object: tableObject(p.to.Name), Note: "Compare the rows, and mend those that missed a change."}
 }
 
-// giveKey makes the publisher's key the one that the subscriber looks rows up by.
-func (p *path) giveKey(target *catalog.Table, sources []*catalog.Table) []Step {
-	key, object := keyColumns(identityIndex(p.from.Table)), tableObject(target.Name)
-	if key == nil {
-		note := "Give the partitioned table a key, or REPLICA IDENTITY FULL on it and on each partition."
-		if len(sources) == 1 && sources[0] == p.from.Table {
-			note = "Make the subscriber's key one of columns that are sent."
+// logWholeRows has the publisher send the old values of all columns, which must
+// include the needed ones.
+func (p *path) logWholeRows(needed []string, note string) []Step {
+	var steps []Step
+	for _, t := range append([]*catalog.Table{p.from.Table}, p.from.sources...) {
+		if t.Identity != catalog.IdentityFull {
+			steps = append(steps, Step{Side: Publisher, Action: SetIdentity, Object: tableObject(t.Name), Definition: "FULL"})
 		}
-		return []Step{{Side: Publisher, Action: Decide, Object: tableObject(p.from.Name), Note: note}}
+	}
+	if steps == nil || p.from.by[0].columnList() != nil || slices.ContainsFunc(needed, func(name string) bool { return !p.receives(name) }) {
+		return []Step{{
+			Side: Publisher, Action: Decide, Object: tableObject(p.from.Name),
+			Note: strings.TrimSpace("Send the columns by which the subscriber finds its rows, as part of the replica identity. " + note),
+		}}
+	}
+	steps = unique(steps)
+	steps[0].Note = note
+	return steps
+}
+
+// keyInstead gives a subscriber that compares whole rows the publisher's primary
+// key, if there is one.
+func (p *path) keyInstead(target *catalog.Table) []Step {
+	key := keyColumns(primaryKey(p.from.Table))
+	if key == nil || findIndex(target, func(x *catalog.Index) bool { return x.Primary }) != nil ||
+		slices.ContainsFunc(key, func(name string) bool { return !p.receives(name) }) {
+		return nil
+	}
+	return []Step{{Side: Subscriber, Action: AddConstraint, Object: tableObject(target.Name), Definition: primaryKeySQL(key)}}
+}
+
+func (p *path) storeAsText(column string) Step {
+	return Step{
+		Side: Subscriber, Action: AlterType, Object: p.alterable(p.to, column), Definition: "text",
+		Note: "Text has equality. A primary key on both sides would do instead, if the table can have one.",
+	}
+}
+
+// giveKey makes the publisher's key the one that the subscriber looks rows up by.
+func (p *path) giveKey(target *catalog.Table) []Step {
+	key, object := keyColumns(identityIndex(p.from.Table)), tableObject(target.Name)
+	if own := lookupIndex(target); key == nil && own != nil && slices.ContainsFunc(keyColumns(own), func(name string) bool { return !p.receives(name) }) {
+		return p.dropIndex(target, own, "Its columns are not all sent.")
+	} else if key == nil {
+		return p.logWholeRows(nil, "Or give the partitioned table a key.")
 	}
 	if x := findIndex(target, func(x *catalog.Index) bool { return canIdentify(target, x) && outside(keyColumns(x), key) == nil }); x != nil {
 		return []Step{{Side: Subscriber, Action: SetIdentity, Object: object, Definition: "USING INDEX " + ident.Quote(x.Name)}}
@@ -195,7 +228,7 @@ func (p *path) giveKey(target *catalog.Table, sources []*catalog.Table) []Step {
 	}
 	if old := findIndex(target, func(x *catalog.Index) bool { return x.Primary }); old != nil {
 		if old.Inherited {
-			return []Step{{Side: Publisher, Action: SetIdentity, Object: tableObject(p.from.Name), Definition: "FULL", Note: "Also on each partition."}}
+			return p.logWholeRows(keyColumns(old), "")
 		}
 		steps = append(steps, Step{Side: Subscriber, Action: DropConstraint, Object: object, Name: old.Name})
 	}
@@ -212,21 +245,25 @@ func (p *path) wholeRowLookup(target *catalog.Table) {
 		case to.Computed() || p.renamed[to.Name]:
 		case !p.receives(to.Name):
 			if !p.staysNull(to) {
+				repair := p.keyInstead(target)
+				if repair == nil {
+					repair = append(p.leaveNull(to, "A primary key on both sides would do instead, if the table can have one."), Step{
+						Side: Subscriber, Action: AlterType, Object: p.alterable(p.to, to.Name), Definition: typeSQL(to.Type) + " USING NULL",
+						Note: "Old rows must have NULL there too.",
+					})
+				}
 				p.report(rowsNotFound, object, p.lookupFinding(
 					fmt.Sprintf("With no key on %s, the subscriber looks for a row that has NULL in %s, which it fills itself. "+
 						"It finds none, and skips the change.", target.Name, name),
-					Step{
-						Side: Subscriber, Action: Decide, Object: p.alterable(p.to, to.Name),
-						Note: fmt.Sprintf("Give the table a key, or keep %s NULL until the publisher sends it.", name),
-					}, p.recopy()))
+					append(repair, p.recopy())...))
 			}
 		case !values.Of(p.Subscriber, to.Type).HasEquality():
 			f := p.lookupFinding(
 				fmt.Sprintf("With no key on %s, the subscriber compares whole rows. It cannot compare %s, as %s has no equality.", target.Name, name, to.Type.SQL),
-				Step{
-					Side: Subscriber, Action: Decide, Object: tableObject(target.Name),
-					Note: fmt.Sprintf("Give the table a primary key, or store %s in a type that has equality, such as text.", name),
-				})
+				p.keyInstead(target)...)
+			if f.Repair == nil {
+				f.Repair = []Step{p.storeAsText(to.Name)}
+			}
 			f.Error = "could not identify an equality operator for type " + to.Type.SQL
 			p.suspect(p.report(unusableIdentity, object, f), rowLookups)
 		}

@@ -170,7 +170,9 @@ func (c *comparison) bypassed(from, to *catalog.Table) {
 			When: AnyWrite, Cause: tableCause(to.Name), Rerun: fmt.Sprintf("INSERT a row into %s", to.Name),
 			Message:  fmt.Sprintf("The rows of %s are sent as those of %s. On the subscriber it is no partition of that, and receives nothing.", to.Name, at.Name),
 			Evidence: c.between(fmt.Sprintf("%s is a partition of %s", to.Name, at.Name), "it is not"),
-			Repair:   []Step{{Side: Subscriber, Action: Decide, Object: object, Note: "Attach it there too, and refresh the subscription."}},
+			Repair: slices.Concat([]Step{attach(from)}, c.refresh(""), []Step{{
+				Side: Subscriber, Action: Backfill, Object: tableObject(at.Name), Note: "Copy the rows that it has missed.",
+			}}),
 		})
 		return
 	}
@@ -191,7 +193,9 @@ func (c *comparison) notPublished(t *catalog.Table) {
 		Side: Publisher, Action: Publish, Object: object, Name: c.Sends()[0],
 		Note: "If the table was meant to leave, refresh the subscription instead.",
 	}
-	if t.Unlogged || !t.IsTable() {
+	if t.Unlogged {
+		publish.Action, publish.Name = SetLogged, ""
+	} else if !t.IsTable() {
 		publish.Action, publish.Name = Decide, ""
 		publish.Note = "Only a logged table can be published: make it one again, or refresh the subscription to let it go."
 	}

@@ -109,7 +109,7 @@ func (p *path) emptyPeriod(origin, target *catalog.Table, x *catalog.Index) {
 			Message: fmt.Sprintf("The subscriber has %s, which refuses an empty range. The publisher accepts one.", what),
 			Error:   fmt.Sprintf(`empty WITHOUT OVERLAPS value found in column "%s" in relation "%s"`, column, target.Name.Name),
 			Example: assignment(column, "'empty'"),
-			Repair:  []Step{{Side: Publisher, Action: Decide, Object: tableObject(p.from.Name), Note: "Give it the same constraint, or drop the subscriber's."}},
+			Repair:  p.dropIndex(target, x, writerFirst),
 		},
 	})
 }
@@ -120,11 +120,17 @@ func (p *path) replaceKey(target *catalog.Table, x *catalog.Index) []Step {
 	switch {
 	case key == nil:
 		return steps
-	case !x.Primary || x.Inherited || outside(key, keyColumns(x)) == nil:
+	case outside(key, keyColumns(x)) == nil && p.retype(key) != nil:
+		return p.retype(key)
+	case !x.Primary && primaryKey(target) != nil:
+		return append([]Step{{Side: Subscriber, Action: SetIdentity, Object: tableObject(target.Name), Definition: "DEFAULT"}}, steps...)
+	case x.Inherited || x.Primary && outside(key, keyColumns(x)) == nil && !x.Exclusion:
 		return []Step{{
 			Side: Subscriber, Action: Decide, Object: tableObject(target.Name),
 			Note: fmt.Sprintf("Replace %s by a key like the publisher's, on (%s) and of the same types.", ident.Quote(x.Name), ident.List(key)),
 		}}
+	case !x.Primary:
+		steps = append([]Step{{Side: Subscriber, Action: SetIdentity, Object: tableObject(target.Name), Definition: "DEFAULT"}}, steps...)
 	}
 	return append(steps, Step{Side: Subscriber, Action: AddConstraint, Object: tableObject(target.Name), Definition: primaryKeySQL(key)})
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
-	"github.com/schemalag/schemalag/internal/ident"
 )
 
 // Sighting is a committed change that the subscriber cannot apply as it should.
@@ -17,8 +15,13 @@ type Sighting struct {
 	Table catalog.Name `json:"table"`
 	// Columns are those that the subscriber lacked; if it lacked the table, all
 	// of them. They are not set where Finding is.
-	Columns     []SightedColumn `json:"columns,omitempty"`
-	Transaction Transaction     `json:"transaction"`
+	Columns []SightedColumn `json:"columns,omitempty"`
+	// OID is the table's on the publisher, and Unsent has the subscriber's columns
+	// that the change lacked. They are set for a change in the backlog, and tell
+	// what it was meant for if there has been a rename since.
+	OID         catalog.OID `json:"oid,omitempty"`
+	Unsent      []string    `json:"unsent,omitempty"`
+	Transaction Transaction `json:"transaction"`
 	// Source is where it was seen. The default is the stream.
 	Source Source `json:"source,omitempty"`
 
@@ -47,8 +50,13 @@ func (r *Risk) Sighting(fault Fault, tx Transaction, source Source) Sighting {
 // Lacks returns the sighting of a change in that shape, if the subscriber lacks
 // its table or a column. Its columns' types are left for the caller to name.
 func (l Link) Lacks(shape *catalog.Shape, tx Transaction) (Sighting, bool) {
-	s := Sighting{Table: shape.Table, Transaction: tx, Source: Backlog}
+	s := Sighting{Table: shape.Table, Transaction: tx, Source: Backlog, OID: shape.OID}
 	to := l.Subscriber.Table(shape.Table)
+	for i := 0; to != nil && i < len(to.Columns); i++ {
+		if own := &to.Columns[i]; !own.Computed() && !slices.ContainsFunc(shape.Columns, func(c catalog.ShapeColumn) bool { return c.Name == own.Name }) {
+			s.Unsent = append(s.Unsent, own.Name)
+		}
+	}
 	for _, c := range shape.Columns {
 		if to == nil || to.Column(c.Name) == nil || to.Column(c.Name).Computed() {
 			s.Columns = append(s.Columns, SightedColumn{Name: c.Name, Key: c.Key})
@@ -176,43 +184,3 @@ func (c *comparison) mark(f *Finding, s Sighting) {
 }
 
 const replayed = "the transaction that waits; the subscriber retries it by itself"
-
-func awaitBacklog(object Object) Step {
-	return Step{Side: Subscriber, Action: Wait, Object: object, Note: "Wait until the subscriber has applied its backlog."}
-}
-
-func (c *comparison) vanishedColumn(to *catalog.Table, column SightedColumn) Finding {
-	name, object := ident.Quote(column.Name), c.alterable(to, column.Name)
-	return Finding{
-		When: AnyWrite, Cause: "column " + object.String(), Error: missingColumnError(to.Name, column.Name), Rerun: replayed,
-		Message: fmt.Sprintf("A change that waits to be applied carries %s (%s). The subscriber has no such column, "+
-			"and the publisher no longer sends it.", name, cmp.Or(column.Type, "of a type that is gone")),
-		Evidence: []Evidence{c.observed(Environment, fmt.Sprintf("%s has no column %s", to.Name, name))},
-		Repair: []Step{
-			{Side: Subscriber, Action: AddColumn, Object: object, Definition: column.sqlType()},
-			awaitBacklog(object),
-			{Side: Subscriber, Action: DropColumn, Object: object},
-		},
-	}
-}
-
-func (c *comparison) vanishedTable(s Sighting) Finding {
-	object := tableObject(s.Table)
-	columns := make([]string, len(s.Columns))
-	for i, column := range s.Columns {
-		columns[i] = ident.Quote(column.Name) + " " + column.sqlType()
-	}
-	return Finding{
-		When: AnyWrite, Cause: tableCause(s.Table), Error: missingTableError(s.Table), Rerun: replayed,
-		Message: fmt.Sprintf("A change that waits to be applied is for %s. The subscriber has no such table, "+
-			"and the publisher no longer sends it.", s.Table),
-		Evidence: []Evidence{c.observed(Environment, "no table "+s.Table.String())},
-		Repair: append(c.createSchema(s.Table.Schema),
-			Step{
-				Side: Subscriber, Action: CreateTable, Object: object, Definition: "(" + strings.Join(columns, ", ") + ")",
-				Note: "It is not subscribed, so its changes are dropped.",
-			},
-			awaitBacklog(object),
-			Step{Side: Subscriber, Action: DropTable, Object: object}),
-	}
-}

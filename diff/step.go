@@ -19,15 +19,22 @@ const (
 // Action is what a repair step does.
 type Action string
 
-// The actions. Those with no entry in statements are for a person to carry out.
+// The actions. Those with no entry in statements take more than one statement.
 const (
 	CreateSchema      Action = "create-schema"
 	CreateExtension   Action = "create-extension"
+	DropSchema        Action = "drop-schema"
+	DropExtension     Action = "drop-extension"
+	DropType          Action = "drop-type"
 	CreateType        Action = "create-type"
 	CreateDomain      Action = "create-domain"
 	AddLabel          Action = "add-label"
 	RenameLabel       Action = "rename-label"
 	AddField          Action = "add-field"
+	DropField         Action = "drop-field"
+	RenameType        Action = "rename-type"
+	AddDomainCheck    Action = "add-domain-check"
+	SetDomainNotNull  Action = "set-domain-not-null"
 	DropDomainCheck   Action = "drop-domain-check"
 	DropDomainNotNull Action = "drop-domain-not-null"
 
@@ -36,12 +43,23 @@ const (
 	MoveTable       Action = "move-table"
 	DropTable       Action = "drop-table"
 	Inherit         Action = "inherit"
+	NoInherit       Action = "no-inherit"
+	AttachPartition Action = "attach-partition"
+	DetachPartition Action = "detach-partition"
+	SetLogged       Action = "set-logged"
 	AddColumn       Action = "add-column"
 	RenameColumn    Action = "rename-column"
 	DropColumn      Action = "drop-column"
 	AlterType       Action = "alter-type"
 	SetNotNull      Action = "set-not-null"
 	DropNotNull     Action = "drop-not-null"
+	SetDefault      Action = "set-default"
+	DropIdentity    Action = "drop-identity"
+	CreateIndex     Action = "create-index"
+	ForceSecurity   Action = "force-row-security"
+	DisableTrigger  Action = "disable-trigger"
+	DropView        Action = "drop-view"
+	CreateView      Action = "create-view"
 	DropDefault     Action = "drop-default"
 	DropExpression  Action = "drop-expression"
 	AddConstraint   Action = "add-constraint"
@@ -58,9 +76,17 @@ const (
 	RefreshSubscription Action = "refresh-subscription"
 	EnableSubscription  Action = "enable-subscription"
 	SetSubscription     Action = "set-subscription"
+	Unpublish           Action = "unpublish"
+	DisableSubscription Action = "disable-subscription"
+	// RefreshWithoutCopy subscribes new tables from where the stream stands.
+	RefreshWithoutCopy Action = "refresh-without-copy"
 
 	// Backfill copies existing rows' values, which no change will carry.
 	Backfill Action = "backfill"
+	// DeleteConflicts deletes the subscriber's rows that hold keys which the backlog needs.
+	DeleteConflicts Action = "delete-conflicts"
+	// EmptyTable deletes the rows that are in the way of a table's initial copy.
+	EmptyTable Action = "empty-table"
 	// Wait lets the subscriber apply its backlog before the next step.
 	Wait Action = "wait"
 	// Decide is a step that takes a person's judgement.
@@ -77,6 +103,13 @@ var statements = map[Action]string{
 	AddLabel:          "ALTER TYPE {object} ADD VALUE IF NOT EXISTS {definition}",
 	RenameLabel:       "ALTER TYPE {object} RENAME VALUE {definition}",
 	AddField:          "ALTER TYPE {object} ADD ATTRIBUTE {name} {definition}",
+	DropField:         "ALTER TYPE {object} DROP ATTRIBUTE {name}",
+	RenameType:        "ALTER TYPE {object} RENAME TO {name}",
+	DropSchema:        "DROP SCHEMA {object}",
+	DropExtension:     "DROP EXTENSION {object}",
+	DropType:          "DROP TYPE {object}",
+	AddDomainCheck:    "ALTER DOMAIN {object} ADD {definition}",
+	SetDomainNotNull:  "ALTER DOMAIN {object} SET NOT NULL",
 	DropDomainCheck:   "ALTER DOMAIN {object} DROP CONSTRAINT {name}",
 	DropDomainNotNull: "ALTER DOMAIN {object} DROP NOT NULL",
 
@@ -85,12 +118,23 @@ var statements = map[Action]string{
 	MoveTable:       "ALTER TABLE {object} SET SCHEMA {name}",
 	DropTable:       "DROP TABLE {object}",
 	Inherit:         "ALTER TABLE {object} INHERIT {definition}",
+	NoInherit:       "ALTER TABLE {object} NO INHERIT {definition}",
+	AttachPartition: "ALTER TABLE {object} ATTACH PARTITION {definition}",
+	DetachPartition: "ALTER TABLE {object} DETACH PARTITION {definition}",
+	SetLogged:       "ALTER TABLE {object} SET LOGGED",
 	AddColumn:       "ALTER TABLE {object} ADD COLUMN {column} {definition}",
 	RenameColumn:    "ALTER TABLE {object} RENAME COLUMN {column} TO {name}",
 	DropColumn:      "ALTER TABLE {object} DROP COLUMN {column}",
 	AlterType:       "ALTER TABLE {object} ALTER COLUMN {column} TYPE {definition}",
 	SetNotNull:      "ALTER TABLE {object} ALTER COLUMN {column} SET NOT NULL",
 	DropNotNull:     "ALTER TABLE {object} ALTER COLUMN {column} DROP NOT NULL",
+	SetDefault:      "ALTER TABLE {object} ALTER COLUMN {column} SET DEFAULT {definition}",
+	DropIdentity:    "ALTER TABLE {object} ALTER COLUMN {column} DROP IDENTITY",
+	CreateIndex:     "CREATE {definition}",
+	ForceSecurity:   "ALTER TABLE {object} FORCE ROW LEVEL SECURITY",
+	DisableTrigger:  "ALTER TABLE {object} DISABLE TRIGGER {name}",
+	DropView:        "DROP {definition} {object}",
+	CreateView:      "CREATE {definition}",
 	DropDefault:     "ALTER TABLE {object} ALTER COLUMN {column} DROP DEFAULT",
 	DropExpression:  "ALTER TABLE {object} ALTER COLUMN {column} DROP EXPRESSION",
 	AddConstraint:   "ALTER TABLE {object} ADD {definition}",
@@ -107,6 +151,9 @@ var statements = map[Action]string{
 	RefreshSubscription: "ALTER SUBSCRIPTION {object} REFRESH PUBLICATION",
 	EnableSubscription:  "ALTER SUBSCRIPTION {object} ENABLE",
 	SetSubscription:     "ALTER SUBSCRIPTION {object} SET ({definition})",
+	Unpublish:           "ALTER PUBLICATION {name} DROP TABLE {object}",
+	DisableSubscription: "ALTER SUBSCRIPTION {object} DISABLE",
+	RefreshWithoutCopy:  "ALTER SUBSCRIPTION {object} REFRESH PUBLICATION WITH (copy_data = false)",
 }
 
 // Step is one step of a repair.
@@ -123,7 +170,7 @@ type Step struct {
 	Note string `json:"note,omitempty"`
 }
 
-// SQL returns the step's statement, or "" if a person has to carry it out.
+// SQL returns the step's statement, or "" if it has none.
 func (s Step) SQL() string {
 	statement := statements[s.Action]
 	if statement == "" {

@@ -26,17 +26,22 @@ func (p *path) widen(from, to *catalog.Column, verdict values.Verdict) []Step {
 			Side: Subscriber, Action: SetSubscription, Object: Object{Name: p.Reader.Name}, Definition: "binary = false",
 			Note: "As text, every value fits.",
 		}}
-	case from.Type.SQL == to.Type.SQL:
+	}
+	if steps = p.provideType(from.Type, true); steps == nil && from.Type.SQL == to.Type.SQL {
 		return []Step{{
 			Side: Subscriber, Action: Decide, Object: object,
 			Note: fmt.Sprintf("Make %s on the subscriber what it is on the publisher.", from.Type.SQL),
 		}}
 	}
-	alter := Step{Side: Subscriber, Action: AlterType, Object: object, Definition: typeSQL(from.Type)}
-	if !assignable(sent, kept) {
-		alter.Definition += fmt.Sprintf(" USING %s::text::%s", ident.Quote(from.Name), from.Type.SQL)
+	return append(steps, alterType(object, from.Type, steps != nil && sent.Name == kept.Name || !assignable(sent, kept)))
+}
+
+func alterType(column Object, to *catalog.TypeRef, byText bool) Step {
+	step := Step{Side: Subscriber, Action: AlterType, Object: column, Definition: typeSQL(to)}
+	if byText {
+		step.Definition += fmt.Sprintf(" USING %s::text::%s", ident.Quote(column.Column), to.SQL)
 	}
-	return append(p.createType(from.Type), alter)
+	return step
 }
 
 // assignable reports whether ALTER COLUMN TYPE needs no USING, which would force
@@ -76,6 +81,18 @@ func (p *path) closeGap(gap values.Gap) []Step {
 		for _, field := range gap.Fields {
 			steps = append(steps, p.createType(field.Type)...)
 			steps = append(steps, Step{Side: Subscriber, Action: AddField, Object: object, Name: field.Name, Definition: typeSQL(field.Type)})
+		}
+	}
+	return unique(steps)
+}
+
+// retype gives the publisher's types to those of the columns that have others.
+func (p *path) retype(columns []string) []Step {
+	var steps []Step
+	for _, name := range columns {
+		if from, to := p.from.Column(name), p.to.Column(name); to != nil && typeSQL(from.Type) != typeSQL(to.Type) {
+			steps = append(steps, p.createType(from.Type)...)
+			steps = append(steps, alterType(p.alterable(p.to, name), from.Type, !assignable(p.pub.Type(from.Type.Name), p.sub.Type(to.Type.Name))))
 		}
 	}
 	return unique(steps)

@@ -20,7 +20,7 @@ var (
 )
 
 func shapeOf(relation *pgoutput.Relation) *catalog.Shape {
-	shape := &catalog.Shape{Table: relation.Name, Identity: identities[relation.Identity], Columns: make([]catalog.ShapeColumn, len(relation.Columns))}
+	shape := &catalog.Shape{Table: relation.Name, OID: relation.OID, Identity: identities[relation.Identity], Columns: make([]catalog.ShapeColumn, len(relation.Columns))}
 	for i, column := range relation.Columns {
 		shape.Columns[i] = catalog.ShapeColumn(column)
 	}

@@ -32,6 +32,7 @@ func TestObservationIdentifiesTheTransaction(t *testing.T) {
 		Columns: []catalog.ShapeColumn{{Name: "id", Type: 20, Typmod: -1, Key: true}, {Name: "code", Type: 1043, Typmod: 9}},
 	}
 	want.Shape = &catalog.Shape{Table: want.Table, Identity: catalog.IdentityDefault, Columns: want.Columns}
+	_, _ = fmt.Sscan(db.Value(t, "SELECT 'extra'::regclass::oid"), &want.Shape.OID)
 	_, _ = fmt.Sscan(fields[0], &want.Commit.XID)
 	_ = want.Commit.EndLSN.UnmarshalText([]byte(fields[1]))
 	_ = want.Commit.LSN.UnmarshalText([]byte(fields[2]))

@@ -4,6 +4,7 @@ package ident
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -103,4 +104,14 @@ func Printable(text string) string {
 		text = text[size:]
 	}
 	return b.String()
+}
+
+// WithSuffix returns name with a suffix, and from the second on a number, cut so
+// that PostgreSQL keeps all of it.
+func WithSuffix(name, suffix string, n int) string {
+	const longest = 63
+	if n > 1 {
+		suffix += strconv.Itoa(n)
+	}
+	return strings.ToValidUTF8(name[:min(len(name), longest-len(suffix))], "") + suffix
 }
