@@ -47,10 +47,10 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 // daemons reports whether a command has to leave the incident's course to the daemon.
 func (r *round) daemons(in *Incident) bool { return r.watched && in.Noted.IsZero() }
 
-// compared reports whether the view has looked at the rows of the finding's table.
+// compared reports whether the view has looked at all rows of the finding's table.
 func (r *round) compared(f *diff.Finding) bool {
 	return slices.ContainsFunc(r.view.Links[f.Link].Of.Rows, func(report diff.RowReport) bool {
-		return report.Table == f.Object.Table() && report.Unchecked == ""
+		return report.Table == f.Object.Table() && report.Whole && report.Unchecked == ""
 	})
 }
 
