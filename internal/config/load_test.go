@@ -67,7 +67,7 @@ func pairs(c *config.Config) string {
 }
 
 func settings(c *config.Config) string {
-	return fmt.Sprintln(c.Rows.Schedule, c.Rows.Triggered, c.Rows.Budget) + fmt.Sprint(c.Schedule, c.ProbeInterval, c.Grace, c.Remind, " ", c.StateDir, " ", slices.Sorted(maps.Keys(c.Notifiers())))
+	return fmt.Sprintln(c.Rows) + fmt.Sprint(c.Schedule, c.ProbeInterval, c.Grace, c.Remind, " ", c.StateDir, " ", slices.Sorted(maps.Keys(c.Notifiers())))
 }
 
 func TestVersion1(t *testing.T) {
@@ -88,7 +88,7 @@ func TestVersion1(t *testing.T) {
 		write(t, filepath.Join(dir, "c.yaml"), text)
 		c := must(config.Load(filepath.Join(dir, "c.yaml"), env{}.get, config.Overrides{}))
 		const want = "shop|db1/shop|db2/shop|orders_sub||auto ; warehouse|db1/shop|dwh:6432/facts||sales,stock|off" +
-			" 30 3 * * * false 5m0s\n*/5 * * * * 2s 2m0s 24h0m0s /var/lib/schemalag [slack webhook]"
+			" schedule 30 3 * * *, triggered false, budget 5m0s\n*/5 * * * * 2s 2m0s 24h0m0s /var/lib/schemalag [slack webhook]"
 		if got := pairs(c) + " " + settings(c); got != want {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -102,7 +102,7 @@ func TestDefaults(t *testing.T) {
 		"":                          {},
 	} {
 		c := must(load(t, "", e, config.Overrides{}))
-		if got := settings(c); got != "<nil> true 30s\n*/15 * * * * 2s 0s 4h0m0s "+want+" []" || len(c.Pairs) > 0 || !c.Filter.IsZero() {
+		if got := settings(c); got != "schedule off, triggered true, budget 30s\n*/15 * * * * 2s 0s 4h0m0s "+want+" []" || len(c.Pairs) > 0 || !c.Filter.IsZero() {
 			t.Errorf("got %s and pairs %q", got, pairs(c))
 		}
 	}
@@ -142,7 +142,7 @@ func TestPrecedence(t *testing.T) {
 	}
 	c := must(load(t, "grace: 1h\nremind: 2h\nstate_dir: /a", env{"HOME": "/h"},
 		config.Overrides{Remind: "0", Schedule: "@hourly", ProbeInterval: "500ms", StateDir: "~/s"}))
-	if got := settings(c); got != "<nil> true 30s\n@hourly 500ms 1h0m0s 0s /h/s []" {
+	if got := settings(c); got != "schedule off, triggered true, budget 30s\n@hourly 500ms 1h0m0s 0s /h/s []" {
 		t.Error(got)
 	}
 }

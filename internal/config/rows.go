@@ -22,6 +22,15 @@ type Rows struct {
 	Budget time.Duration
 }
 
+// String is for the log.
+func (r Rows) String() string {
+	when := "off"
+	if r.Schedule != nil {
+		when = r.Schedule.String()
+	}
+	return fmt.Sprintf("schedule %s, triggered %t, budget %s", when, r.Triggered, r.Budget)
+}
+
 type rowSettings struct{ schedule, budget, triggered setting }
 
 func (l *loader) rows(file, flag rowSettings) Rows {

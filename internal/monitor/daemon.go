@@ -95,7 +95,8 @@ func (d *daemon) apply(ctx context.Context, cfg *config.Config) {
 	if err := d.store.KeepPairs(ctx, slices.Collect(maps.Keys(d.loops)), time.Now()); err != nil && ctx.Err() == nil {
 		d.log.Error("incidents of removed links could not be dropped", "error", err)
 	}
-	d.log.Info("watching", "pairs", len(cfg.Pairs), "probe_interval", cfg.ProbeInterval, "schedule", cfg.Schedule.String(), "notify", d.outbox.Names())
+	d.log.Info("watching", "pairs", len(cfg.Pairs), "probe_interval", cfg.ProbeInterval, "schedule", cfg.Schedule.String(),
+		"rows", cfg.Rows.String(), "notify", d.outbox.Names())
 	if len(d.outbox.Names()) == 0 {
 		d.log.Warn("no notifier is configured, so alerts go to this log only")
 	}

@@ -113,9 +113,9 @@ func (l *loop) record(ctx context.Context) {
 		l.prover.offer(l.outcome)
 	}
 	for _, m := range change.Messages {
-		level := slog.LevelWarn
-		if m.Kind == notify.Resolved || m.Kind == notify.Repaired {
-			level = slog.LevelInfo
+		level := slog.LevelInfo
+		if slices.Contains([]notify.Kind{notify.Alert, notify.Reminder, notify.Digest, notify.Contained}, m.Kind) {
+			level = slog.LevelWarn
 		}
 		l.log.Log(ctx, level, string(m.Kind), "link", m.Link, "headline", m.Headline, "findings", len(m.Items))
 	}
