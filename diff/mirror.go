@@ -22,6 +22,8 @@ type Mirror struct {
 	// These say which differences follow from what is not published, or from
 	// another subscription to the same table, and so are no drift.
 	MayLack, MayExceed, MayDiffer bool
+	// Returns is set where the publisher subscribes to the subscriber's table in turn.
+	Returns bool
 }
 
 // Mirrors returns one for each table that both sides have, and that is
@@ -62,12 +64,23 @@ func (p *path) mirror() Mirror {
 	for _, filter := range m.Filters {
 		m.FiltersFit = m.FiltersFit && p.alike(filter.Columns)
 	}
-	shared := slices.ContainsFunc(p.sub.Subscriptions, func(s *catalog.Subscription) bool {
-		_, found := slices.BinarySearchFunc(s.Tables, p.to.Name, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) })
-		return s != p.Reader && found
-	})
+	shared := slices.ContainsFunc(p.sub.Subscriptions, func(s *catalog.Subscription) bool { return s != p.Reader && feeds(s, p.to.Name) })
+	for _, s := range p.pub.Subscriptions {
+		switch {
+		case !feeds(s, m.From.Name):
+		case p.sub.Slot(s.Slot) != nil:
+			m.Returns = true
+		case p.Reader != nil && p.Reader.LocalOnly: // what a third server writes there is not sent on
+			m.MayLack, m.MayExceed, m.MayDiffer = true, true, true
+		}
+	}
 	// Without a key, an UPDATE that is not sent looks like a row gone and one come.
 	m.MayExceed = m.MayExceed || shared || !m.FiltersFit || m.MayDiffer && m.Key == nil
 	m.MayLack = m.MayLack || m.MayDiffer && m.Key == nil
 	return m
+}
+
+func feeds(s *catalog.Subscription, table catalog.Name) bool {
+	_, found := slices.BinarySearchFunc(s.Tables, table, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) })
+	return found
 }

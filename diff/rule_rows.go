@@ -92,9 +92,10 @@ func (c *comparison) rows() {
 }
 
 // divergence reports rows that differ. Where that was predicted, it confirms the
-// prediction, whose repair also removes the cause.
+// prediction, whose repair removes the cause, and then ends with a backfill.
 func (c *comparison) divergence(rule *Rule, object Object, r RowReport, message string) {
 	evidence := Evidence{Environment, Rows, r.At, c.sub.LSN, message}
+	backfill := Step{Side: Subscriber, Action: Backfill, Object: object, Note: rule.Remedy}
 	example := ""
 	if r.Keys != nil {
 		example = "the rows with " + strings.Join(r.Keys, "; ")
@@ -107,12 +108,15 @@ func (c *comparison) divergence(rule *Rule, object Object, r RowReport, message 
 			if example != "" {
 				f.Example = example
 			}
+			if !slices.ContainsFunc(f.Repair, func(s Step) bool { return s.Action == Backfill && (s.Object == object || s.Object == tableObject(r.Table)) }) {
+				f.Repair = append(slices.Clip(f.Repair), backfill)
+			}
 			return
 		}
 	}
 	c.report(rule, object, Finding{
 		Status: Reproduced, When: SomeValues, Message: message, Example: example, Evidence: []Evidence{evidence},
 		Cause: "rows of " + r.Table.String(), Rerun: fmt.Sprintf("UPDATE a row of %s, then check --rows", r.Table),
-		Repair: []Step{{Side: Subscriber, Action: Backfill, Object: object, Note: rule.Remedy}},
+		Repair: []Step{backfill},
 	})
 }

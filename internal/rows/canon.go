@@ -111,9 +111,8 @@ func sameFields(types both[*catalog.Type]) bool {
 func (c canon) composite(exprs both[string], types both[*catalog.Type]) both[string] {
 	var fields both[[]string]
 	for _, f := range types[publisher].Fields {
-		other := types[subscriber].Fields[slices.IndexFunc(types[subscriber].Fields, func(o catalog.Field) bool { return o.Name == f.Name })]
 		inner := each(exprs, func(e string) string { return "(" + e + ")." + ident.Quote(f.Name) })
-		for side, e := range c.of(inner, both[*catalog.TypeRef]{f.Type, other.Type}) {
+		for side, e := range c.of(inner, both[*catalog.TypeRef]{f.Type, fieldType(types[subscriber], f.Name)}) {
 			fields[side] = append(fields[side], e)
 		}
 	}
@@ -132,4 +131,38 @@ func (c canon) sortsAlike(types both[*catalog.TypeRef]) bool {
 			servers[publisher].Collation == servers[subscriber].Collation
 	}
 	return among(names, integers) || names[publisher] == names[subscriber] && (names[publisher] == "numeric" || slices.Contains(direct, names[publisher]))
+}
+
+// sharedType names a type that holds both sides' values of a key column, and that
+// each can compare with its own. It is empty if there is none.
+func (c canon) sharedType(types both[*catalog.TypeRef]) string {
+	names := each(each(c.sets(types), values.Set.Base), builtIn)
+	switch {
+	case among(names, integers):
+		return "int8"
+	case among(names, strs) && c.snaps[publisher].Server.Encoding == c.snaps[subscriber].Server.Encoding:
+		return "text"
+	case names[publisher] == names[subscriber] && (slices.Contains([]string{"numeric", "bpchar", "inet"}, names[publisher]) || slices.Contains(direct, names[publisher])):
+		return names[publisher]
+	}
+	return ""
+}
+
+// spelled is a publisher's value as text for the subscriber's type to read. The
+// fields of a composite go by name.
+func (c canon) spelled(expr string, types both[*catalog.TypeRef]) string {
+	bases := each(c.sets(types), values.Set.Base)
+	kinds := both[*catalog.Type]{c.snaps[publisher].Type(bases[publisher].Name), c.snaps[subscriber].Type(bases[subscriber].Name)}
+	if !sameFields(kinds) {
+		return fmt.Sprintf(output, expr)
+	}
+	var fields []string
+	for _, f := range kinds[subscriber].Fields {
+		fields = append(fields, c.spelled("("+expr+")."+ident.Quote(f.Name), both[*catalog.TypeRef]{fieldType(kinds[publisher], f.Name), f.Type}))
+	}
+	return fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN ROW(%s)::text END", expr, strings.Join(fields, ", "))
+}
+
+func fieldType(t *catalog.Type, name string) *catalog.TypeRef {
+	return t.Fields[slices.IndexFunc(t.Fields, func(f catalog.Field) bool { return f.Name == name })].Type
 }

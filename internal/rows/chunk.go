@@ -44,38 +44,59 @@ func (t *table) sumsOf(ctx context.Context, c chunk) (both[map[int]sum], error) 
 	return sums, group.Wait()
 }
 
+// differing returns the parts of a range whose sums differ, each small enough to
+// list, and the number of the publisher's rows in the range.
+func (t *table) differing(ctx context.Context, c chunk) (parts []chunk, rows int64, err error) {
+	sums, err := t.sumsOf(ctx, c)
+	if err != nil {
+		return nil, 0, err
+	}
+	var all, listed int64
+	for bucket := range max(c.buckets, 1) {
+		a, b := sums[publisher][bucket], sums[subscriber][bucket]
+		size := max(a.rows, b.rows)
+		if rows, all = rows+a.rows, all+size; a == b {
+			continue
+		}
+		if listed += size; parts == nil || listed > chunkRows {
+			parts, listed = append(parts, c), size
+		}
+		if last := &parts[len(parts)-1]; c.buckets > 1 {
+			last.only = append(last.only, bucket)
+		}
+	}
+	if finer := bucketsFor(all); parts != nil && finer > 4*max(c.buckets, 1) {
+		c.buckets = finer
+		return t.differing(ctx, c)
+	}
+	return parts, rows, nil
+}
+
+func bucketsFor(rows int64) int { return int(min(rows/bucketRows, maxBuckets)) }
+
 // compare compares one range.
 func (t *table) compare(ctx context.Context, c chunk) error {
-	sums, err := t.sumsOf(ctx, c)
+	parts, rows, err := t.differing(ctx, c)
 	if err != nil {
 		return err
 	}
-	var differing []int
-	var rows, largest int64
-	for bucket := range max(c.buckets, 1) {
-		a, b := sums[publisher][bucket], sums[subscriber][bucket]
-		if rows += a.rows; a != b {
-			differing, largest = append(differing, bucket), max(largest, a.rows, b.rows)
-		}
-	}
-	if finer := max(c.buckets, 1) * int(1+largest/chunkRows); largest > maxListed && c.buckets < finer && finer <= maxBuckets && !c.split {
-		c.buckets, c.split = finer, true
-		return t.compare(ctx, c)
-	}
-	for _, c.bucket = range differing {
+	for _, part := range parts {
 		if r := &t.report; r.Missing+r.Extra+r.Changed >= enough || r.Missing+r.Extra+r.Changed > 0 && t.expired() {
 			r.AtLeast = true
 			break
 		}
-		if err := t.drill(ctx, c); err != nil {
+		if err := t.drill(ctx, part); err != nil {
 			return err
 		}
 	}
-	t.begun, t.report.Compared, t.done = true, t.report.Compared+rows, t.done+rows
-	if t.Progress != nil {
-		t.Progress(t.done, max(t.total, t.done))
-	}
+	t.begun, t.report.Compared = true, t.report.Compared+rows
+	t.advance(rows)
 	return nil
+}
+
+// drifted reports whether the rows that have one id differ in a way that replication should have prevented.
+func (q *queries) drifted(sent, kept state) bool {
+	return sent.rows > kept.rows && !q.MayLack || sent.rows < kept.rows && !q.MayExceed || sent.rows == kept.rows && sent.hash != kept.hash && !q.MayDiffer
 }
 
 func (t *table) entries(ctx context.Context, side int, c chunk, ids []string) (map[string]entry, error) {
@@ -113,7 +134,7 @@ func (t *table) differences(ctx context.Context, c chunk, ids []string) (differi
 			if side == subscriber && sent.rows > 0 || sent.state != after[id].state || sent.version != after[id].version {
 				continue
 			}
-			if sent.rows > kept.rows && !t.MayLack || sent.rows < kept.rows && !t.MayExceed || sent.rows == kept.rows && sent.hash != kept.hash && !t.MayDiffer {
+			if t.drifted(sent.state, kept.state) {
 				differing = append(differing, id)
 			}
 		}
@@ -126,19 +147,24 @@ func (t *table) differences(ctx context.Context, c chunk, ids []string) (differi
 }
 
 // drill finds the rows by which a chunk differs. The second look rules out a row
-// that came and went on the publisher during the first.
+// that came and went on the publisher during the first, or whose commit the
+// subscriber had applied before the publisher showed it.
 func (t *table) drill(ctx context.Context, c chunk) error {
-	ids, _, err := t.differences(ctx, c, nil)
+	ids, first, err := t.differences(ctx, c, nil)
 	if err != nil || ids == nil {
 		return err
 	}
 	if len(ids) > 2*enough {
 		ids, t.report.AtLeast = ids[:2*enough], true
 	}
+	if err := t.awaitCommits(ctx, stallAfter); err != nil {
+		return err
+	}
 	ids, found, err := t.differences(ctx, c, ids)
 	if err != nil {
 		return err
 	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return found[subscriber][id].version != first[subscriber][id].version })
 	var missing, extra int64
 	// imbalance is, by column, the hashes of the missing rows less those of the extra ones.
 	imbalance := make([]int64, len(t.Columns))
@@ -166,8 +192,8 @@ func (t *table) drill(ctx context.Context, c chunk) error {
 			imbalance[i] += (sent.rows - kept.rows) * hash
 		}
 	}
-	// As many rows gone as come, and alike in some column, are most likely the same rows, changed.
-	if missing > 0 && missing == extra && slices.Contains(imbalance, 0) && slices.ContainsFunc(imbalance, func(n int64) bool { return n != 0 }) {
+	// Without a key, as many rows gone as come, and alike in some column, are most likely the same rows, changed.
+	if t.Key == nil && missing > 0 && missing == extra && slices.Contains(imbalance, 0) && slices.ContainsFunc(imbalance, func(n int64) bool { return n != 0 }) {
 		for i, name := range t.Columns {
 			if imbalance[i] != 0 {
 				t.report.Columns[name] += missing

@@ -9,17 +9,15 @@ import (
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/peek"
-	"github.com/schemalag/schemalag/internal/values"
 )
 
-// chunk is a part of a table that can be listed in memory: a range of keys, or
-// of that range the rows whose id hashes to one bucket.
+// chunk is a range of keys, or of that range the rows that hash to some of its buckets.
 type chunk struct {
-	// from is the first key, and to the first of the next chunk. Nil is no bound.
-	from, to        []string
-	buckets, bucket int
-	// split is set once a range has been found too large, and given more buckets.
-	split bool
+	// from is the first key, and to the first of the next range. Nil is no bound.
+	from, to []string
+	buckets  int
+	// only has the buckets that belong to it, or is nil for all.
+	only []int
 }
 
 // queries writes the SQL that compares one table.
@@ -28,16 +26,19 @@ type queries struct {
 	// sources are the FROM clauses with the row filters.
 	sources both[string]
 	// columns are the canonical forms, hash is that of a row, and id names a row.
-	columns  both[[]string]
-	hash, id both[string]
-	// keyTypes is set where the table can be cut into ranges of its key.
+	// Rows with the same group, which is a hash too, fall into the same bucket.
+	columns         both[[]string]
+	hash, id, group both[string]
+	// keyTypes is set where both sides can look up each other's keys, and ranged
+	// where the table can also be cut into ranges of them.
 	keyTypes []string
+	ranged   bool
 }
 
 // hashOf hashes twice: a record's hash is a weighted sum of its fields', so in a
 // sum over rows, two rows that had exchanged a value would go unnoticed.
 func hashOf(exprs ...string) string {
-	return "hashint8extended(hash_record_extended(ROW(" + strings.Join(exprs, ", ") + "), 0), 0)"
+	return "hashint8extended(hash_record_extended(ROW(" + strings.Join(append([]string{"0"}, exprs...), ", ") + "), 0), 0)"
 }
 
 func newQueries(snaps both[*catalog.Snapshot], m diff.Mirror) *queries {
@@ -59,18 +60,29 @@ func newQueries(snaps both[*catalog.Snapshot], m diff.Mirror) *queries {
 		filters = append(filters, filter.SQL)
 	}
 	for side, t := range tables {
-		q.hash[side] = hashOf(append([]string{"0"}, q.columns[side]...)...)
-		if q.id[side] = q.hash[side] + "::text"; m.Key != nil {
-			q.id[side] = "ROW(" + strings.Join(keys[side], ", ") + ")::text"
+		if q.group[side] = hashOf(keys[side]...); m.Key == nil {
+			q.group[side] = hashOf(q.columns[side]...)
+		}
+		if q.hash[side] = hashOf(q.columns[side]...); m.MayDiffer && m.Key != nil {
+			q.hash[side] = q.group[side]
+		}
+		if q.id[side] = "ROW(" + strings.Join(keys[side], ", ") + ")::text"; m.Key == nil {
+			// The row's hash will not do: it has 32 bits, and repeats within a large table.
+			q.id[side] = `hashtextextended(ROW(` + strings.Join(q.columns[side], ", ") + `)::text COLLATE "C", 0)::text`
 		}
 		if q.sources[side] = " FROM " + peek.From(t) + " WHERE true"; filters != nil && (side == publisher || m.FiltersFit) {
 			q.sources[side] += " AND (" + strings.Join(filters, " OR ") + ")"
 		}
 	}
-	if m.Key != nil && !slices.ContainsFunc(m.Key, func(name string) bool { return !c.sortsAlike(typesOf(name)) }) && indexed(m.To, m.Key[0]) {
-		for _, name := range m.Key {
-			q.keyTypes = append(q.keyTypes, builtIn(values.Of(snaps[publisher], m.From.Column(name).Type).Base()))
+	q.ranged = m.Key != nil && indexed(m.To, m.Key[0])
+	for _, name := range m.Key {
+		// A NULL is in no range, and equals no key.
+		shared := c.sharedType(typesOf(name))
+		if shared == "" || !m.To.Column(name).NotNull {
+			q.keyTypes, q.ranged = nil, false
+			break
 		}
+		q.keyTypes, q.ranged = append(q.keyTypes, shared), q.ranged && c.sortsAlike(typesOf(name))
 	}
 	return q
 }
@@ -86,13 +98,21 @@ func (q *queries) bucketOf(side, buckets int) string {
 	if buckets <= 1 {
 		return "0"
 	}
-	return fmt.Sprintf(`abs(hashtextextended(%s COLLATE "C", 0) %% %d)::int`, q.id[side], buckets)
+	return fmt.Sprintf("abs(%s %% %d)::int", q.group[side], buckets)
 }
 
-// within returns FROM and WHERE for a chunk's range. Keys go as parameters, so
+// within returns FROM and WHERE for a chunk. Keys go as parameters, so
 // that no row's value stands in a server's list of queries.
 func (q *queries) within(side int, c chunk) (sql string, args []any) {
-	sql = q.sources[side]
+	sql, args = q.bounds(c)
+	if c.only != nil {
+		args = append(args, c.only)
+		sql += fmt.Sprintf(" AND %s IN (SELECT unnest($%d::int[]))", q.bucketOf(side, c.buckets), len(args))
+	}
+	return q.sources[side] + sql, args
+}
+
+func (q *queries) bounds(c chunk) (sql string, args []any) {
 	for i, bound := range [][]string{c.from, c.to} {
 		if bound == nil {
 			continue
@@ -100,7 +120,7 @@ func (q *queries) within(side int, c chunk) (sql string, args []any) {
 		params := make([]string, len(bound))
 		for k, value := range bound {
 			args = append(args, value)
-			params[k] = fmt.Sprintf("$%d::text::%s", len(args), ident.Quote(q.keyTypes[k]))
+			params[k] = fmt.Sprintf("$%d::text::%s", len(args), q.keyTypes[k])
 		}
 		sql += fmt.Sprintf(" AND (%s) %s (%s)", ident.List(q.Key), []string{">=", "<"}[i], strings.Join(params, ", "))
 	}
@@ -120,32 +140,44 @@ func (q *queries) sums(side int, c chunk) (string, []any) {
 // list gives each row of a chunk. With ids it gives just those, and their columns' hashes.
 func (q *queries) list(side int, c chunk, ids []string) (string, []any) {
 	from, args := q.within(side, c)
-	if c.buckets > 1 {
-		from += fmt.Sprintf(" AND %s = %d", q.bucketOf(side, c.buckets), c.bucket)
-	}
-	columns := "NULL"
+	columns := "NULL::int8[]"
 	if ids != nil {
 		args = append(args, ids)
-		from += fmt.Sprintf(` AND %s COLLATE "C" IN (SELECT unnest($%d::text[]))`, q.id[side], len(args))
-		hashes := make([]string, len(q.Columns))
-		for i, e := range q.columns[side] {
-			hashes[i] = hashOf(e)
-		}
-		columns = "ARRAY[" + strings.Join(hashes, ", ") + "]"
+		from, columns = from+q.among(side, len(args)), q.columnHashes(side)
 	}
-	return fmt.Sprintf("SELECT %s, %s, xmin::text::int8, %s::int8[]%s", q.id[side], q.hash[side], columns, from), args
+	return fmt.Sprintf("SELECT %s, %s, xmin::text::int8, %s%s", q.id[side], q.hash[side], columns, from), args
 }
 
-// cuts gives keys that cut the table into about that many ranges, from a sample of its pages.
-func (q *queries) cuts(ranges int, rows int64) string {
+// among is the condition that a row's id is in the array which is that parameter.
+func (q *queries) among(side, param int) string {
+	return fmt.Sprintf(` AND %s COLLATE "C" IN (SELECT unnest($%d::text[]))`, q.id[side], param)
+}
+
+// columnHashes is an array with a hash for each column, which is 0 for NULL.
+func (q *queries) columnHashes(side int) string {
+	hashes := make([]string, len(q.Columns))
+	for i, name := range q.Columns {
+		hashes[i] = fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN %s ELSE 0 END", ident.Quote(name), hashOf(q.columns[side][i]))
+	}
+	return "ARRAY[" + strings.Join(hashes, ", ") + "]::int8[]"
+}
+
+// keyTexts is an array of the key's values.
+func (q *queries) keyTexts() string {
+	texts := make([]string, len(q.keyTypes))
+	for i := range texts {
+		texts[i] = "concat(" + ident.Quote(q.Key[i]) + ")"
+	}
+	return "ARRAY[" + strings.Join(texts, ", ") + "]::text[]"
+}
+
+// cuts gives keys that cut a range into about that many, from a sample of the table's pages.
+func (q *queries) cuts(c chunk, ranges int, rows int64) (string, []any) {
 	// Rows of one page tend to have neighbouring keys, so it takes many pages a range.
 	const rowsPerRange = 1000
-	key, texts := ident.List(q.Key), make([]string, len(q.Key))
-	for i, name := range q.Key {
-		texts[i] = ident.Quote(name) + "::text"
-	}
+	bounds, args := q.bounds(c)
 	return fmt.Sprintf(`SELECT DISTINCT ON (part) key FROM (
-		SELECT ARRAY[%s] AS key, ntile(%d) OVER w AS part, row_number() OVER w AS n FROM %s TABLESAMPLE SYSTEM (%f) WINDOW w AS (ORDER BY %s)) s
-		WHERE part > 1 ORDER BY part, n`, strings.Join(texts, ", "), ranges, peek.From(q.From),
-		min(100, 100*float64(min(ranges*rowsPerRange, 1_000_000))/float64(rows)), key)
+		SELECT %s AS key, ntile(%d) OVER w AS part, row_number() OVER w AS n FROM %s TABLESAMPLE SYSTEM (%f) WHERE true%s WINDOW w AS (ORDER BY %s)) s
+		WHERE part > 1 ORDER BY part, n`, q.keyTexts(), ranges, peek.From(q.From),
+		min(100, 100*float64(min(ranges*rowsPerRange, 1_000_000))/float64(rows)), bounds, ident.List(q.Key)), args
 }

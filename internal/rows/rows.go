@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	// chunkRows is the size that chunks are aimed at, and maxListed the most that is held in memory.
-	chunkRows = 50_000
-	maxListed = 2 * chunkRows
+	// chunkRows is the size that ranges are aimed at, and the most rows that are listed at
+	// once. A range that differs is summed again in buckets of about bucketRows.
+	chunkRows, bucketRows = 50_000, 100
 	// maxRanges and maxBuckets bound the plan of one table.
 	maxRanges, maxBuckets = 100_000, 1 << 16
 	// enough is how many differing rows of one table are counted.
@@ -54,7 +54,9 @@ type run struct {
 	// deadline is zero if there is no budget.
 	deadline time.Time
 	// stalled is set once the subscriber has failed to catch up.
-	stalled     bool
+	stalled bool
+	// flushedUpTo is a position in the publisher's log before which every commit is on disk.
+	flushedUpTo int64
 	done, total int64
 }
 
@@ -86,7 +88,7 @@ func (r *run) compareAll(ctx context.Context) ([]diff.RowReport, error) {
 		}
 		t := &table{run: r, queries: newQueries(both[*catalog.Snapshot]{r.link.Publisher, r.link.Subscriber}, m)}
 		t.report = diff.RowReport{Table: m.From.Name, Columns: map[string]int64{}}
-		if err := t.settle(t.plan(ctx)); err != nil {
+		if err := t.settle(t.plan(ctx, chunk{})); err != nil {
 			return nil, err
 		}
 		tables, r.total = append(tables, t), r.total+t.report.Estimated
@@ -113,6 +115,12 @@ func (r *run) compareAll(ctx context.Context) ([]diff.RowReport, error) {
 	return reports, nil
 }
 
+func (r *run) advance(rows int64) {
+	if r.done += rows; r.Progress != nil {
+		r.Progress(r.done, max(r.total, r.done))
+	}
+}
+
 func (r *run) expired() bool { return !r.deadline.IsZero() && time.Now().After(r.deadline) }
 
 // timeout is how long one query may take.
@@ -124,24 +132,26 @@ func (r *run) timeout() time.Duration {
 }
 
 var (
-	errStalled = errors.New("they differ, and the subscriber is not catching up, so its backlog may explain that")
-	errFilter  = errors.New("its row filter could not be read, as the table was locked")
+	errStalled     = errors.New("they differ, and the subscriber is not catching up, so its backlog may explain that")
+	errUncommitted = errors.New("commits on the publisher are waiting for a synchronous standby")
+	errFilter      = errors.New("its row filter could not be read, as the table was locked")
 )
 
 // settle gives up on the table after an error that leaves the connections usable.
 func (t *table) settle(err error) error {
-	if !peek.Unanswered(err) && !errors.Is(err, errStalled) && !errors.Is(err, errFilter) {
+	if !peek.Unanswered(err) && !errors.Is(err, errStalled) && !errors.Is(err, errUncommitted) && !errors.Is(err, errFilter) {
 		return err
 	}
 	t.report.Unchecked, t.todo, t.givenUp = err.Error(), nil, true
 	return nil
 }
 
-func (t *table) plan(ctx context.Context) error {
+// plan cuts a range, which may be the whole table, into those to do.
+func (t *table) plan(ctx context.Context, whole chunk) error {
 	if slices.ContainsFunc(t.Filters, func(e *catalog.Expr) bool { return e.SQL == "" }) {
 		return errFilter
 	}
-	t.todo = []chunk{{}}
+	t.todo = []chunk{whole}
 	if t.expired() {
 		return nil
 	}
@@ -159,12 +169,13 @@ func (t *table) plan(ctx context.Context) error {
 	if parts < 2 {
 		return nil
 	}
-	if t.keyTypes == nil {
-		t.todo[0].buckets = min(parts+1, maxBuckets)
+	if !t.ranged {
+		t.todo[0].buckets = bucketsFor(t.report.Estimated)
 		return nil
 	}
 	var key []string
-	err := peek.Query(ctx, pub, t.timeout(), t.cuts(min(parts, maxRanges), t.report.Estimated), nil, []any{&key}, func() {
+	sql, args := t.cuts(whole, min(parts, maxRanges), t.report.Estimated)
+	err := peek.Query(ctx, pub, t.timeout(), sql, args, []any{&key}, func() {
 		t.todo[len(t.todo)-1].to = key
 		t.todo = append(t.todo, chunk{from: key})
 	})
