@@ -80,12 +80,21 @@ func (c canon) of(exprs both[string], types both[*catalog.TypeRef]) both[string]
 	case kinds[publisher].Kind == catalog.CompositeType && sameFields(kinds):
 		return c.composite(exprs, kinds)
 	}
-	// Where nothing is lost, the publisher can spell a value as the subscriber does.
-	if exprs = wrap(exprs, output); *bases[publisher] != *bases[subscriber] && names[subscriber] != "" &&
-		values.Carry(sets[publisher], sets[subscriber], values.Wire{}).Outcome != values.Changed && !slices.Contains(strs, names[subscriber]) {
-		exprs[publisher] = fmt.Sprintf(output, "("+exprs[publisher]+")::"+bases[subscriber].SQL)
+	written := wrap(exprs, output)
+	if *bases[publisher] == *bases[subscriber] || names[subscriber] == "" || slices.Contains(strs, names[subscriber]) {
+		return c.text(written)
 	}
-	return c.text(exprs)
+	// Where nothing is lost, the publisher can spell a value as the subscriber does.
+	switch outcome := values.Carry(sets[publisher], sets[subscriber], values.Wire{}).Outcome; {
+	case outcome == values.Changed:
+	case outcome != values.Kept && bases[subscriber].Mod >= 0 && kinds[subscriber].Kind == catalog.BaseType:
+		// A length or a scale would cut the publisher's value to fit, and so hide the loss.
+		exprs[publisher] = "(" + written[publisher] + ")::" + bases[subscriber].Name.String()
+		return c.of(exprs, both[*catalog.TypeRef]{bases[subscriber], bases[subscriber]})
+	default:
+		written[publisher] = fmt.Sprintf(output, "("+written[publisher]+")::"+bases[subscriber].SQL)
+	}
+	return c.text(written)
 }
 
 // text makes strings compare by their characters, whatever the collation and encoding.

@@ -214,7 +214,7 @@ func patiently(ctx context.Context, do func() error) error {
 	const tries = 20
 	for try := 1; ; try++ {
 		err := do()
-		if try == tries || !errors.Is(err, peek.ErrGaveUp) && !errors.Is(err, errGaveWay) {
+		if try == tries || errors.Is(err, peek.ErrBadValue) || !errors.Is(err, peek.ErrGaveUp) && !errors.Is(err, errGaveWay) {
 			return err
 		}
 		if err := pause(ctx, try); err != nil {

@@ -18,13 +18,15 @@ type position struct {
 	Key     []string     `json:"key"`
 	Types   []string     `json:"types"`
 	From    []string     `json:"from"`
+	// Done is how many rows come before it.
+	Done int64 `json:"done"`
 }
 
 func (m *mender) checkpoint(done chunk) error {
 	if m.job.Checkpoint == nil || done.to == nil {
 		return nil
 	}
-	data, err := json.Marshal(position{positionVersion, m.job.Table, m.Key, m.keyTypes, done.to})
+	data, err := json.Marshal(position{positionVersion, m.job.Table, m.Key, m.keyTypes, done.to, m.done})
 	if err != nil {
 		return err
 	}
@@ -43,5 +45,6 @@ func (m *mender) resume() (chunk, error) {
 	if !m.ranged || p.Table != m.job.Table || !slices.Equal(p.Key, m.Key) || !slices.Equal(p.Types, m.keyTypes) {
 		return chunk{}, nil
 	}
+	m.done = p.Done
 	return chunk{from: p.From}, nil
 }

@@ -75,6 +75,7 @@ func TestTypesCompareByMeaning(t *testing.T) {
 		{"numeric(10,2)", "numeric(14,4)", "-1.50", "1.5"},
 		{"real", "double precision", "0.1", "0.10000001"},
 		{"numeric(10,2)", "text", "1.50", "1.51"},
+		{"text", "numeric(6,2)", "1.5", "1.51"},
 		{"boolean", "text", "t", "f"},
 		{"inet", "varchar(50)", "10.0.0.1", "10.0.0.2"},
 		{"char(3)", "char(5)", "ab", "a"},
@@ -167,10 +168,7 @@ func TestWhatWasNotComparedSaysWhy(t *testing.T) {
 		CREATE TABLE policed (LIKE closed INCLUDING ALL); ALTER TABLE policed ENABLE ROW LEVEL SECURITY;
 		CREATE TABLE behind (LIKE closed INCLUDING ALL); CREATE TABLE fine (LIKE closed INCLUDING ALL);
 		GRANT SELECT ON locked, policed, behind, fine TO app`)
-	link.Sub.Exec(t, "ALTER SUBSCRIPTION "+link.Name+" DISABLE")
-	pgtest.Eventually(t, "the worker's end", func() bool {
-		return link.Pub.Value(t, "SELECT active FROM pg_replication_slots WHERE slot_name = '"+link.Name+"'") == "f"
-	})
+	disable(t, link)
 	link.Pub.Exec(t, "INSERT INTO behind VALUES (1)")
 	if _, err := link.Sub.Connect(t, "postgres").Exec(t.Context(), "BEGIN; LOCK locked"); err != nil {
 		t.Fatal(err)
