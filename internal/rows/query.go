@@ -179,5 +179,5 @@ func (q *queries) cuts(c chunk, ranges int, rows int64) (string, []any) {
 	return fmt.Sprintf(`SELECT DISTINCT ON (part) key FROM (
 		SELECT %s AS key, ntile(%d) OVER w AS part, row_number() OVER w AS n FROM %s TABLESAMPLE SYSTEM (%f) WHERE true%s WINDOW w AS (ORDER BY %s)) s
 		WHERE part > 1 ORDER BY part, n`, q.keyTexts(), ranges, peek.From(q.From),
-		min(100, 100*float64(min(ranges*rowsPerRange, 1_000_000))/float64(rows)), bounds, ident.List(q.Key)), args
+		min(100, 100*float64(min(max(ranges, 20)*rowsPerRange, 1_000_000))/float64(rows)), bounds, ident.List(q.Key)), args
 }

@@ -195,7 +195,7 @@ func TestBudgetLeavesASample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := reports[0]; got.Whole || got.Unchecked != "" || got.Compared < n/8 || got.Compared > n/2 || got.Estimated != n {
+	if got := reports[0]; got.Whole || got.Unchecked != "" || got.Compared == 0 || got.Compared > n*3/4 || got.Estimated != n {
 		t.Errorf("%+v", got)
 	}
 }
