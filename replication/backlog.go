@@ -36,6 +36,11 @@ type BacklogConfig struct {
 	MaxBytes int64
 	// LockTimeout is the longest wait for a lock. The default is 3 seconds.
 	LockTimeout time.Duration
+	// Write, if set, is called once the slot is copied, and what it commits is read
+	// even if the subscription applies it at once. It has 15 seconds, which do not
+	// count for MaxTime, and returns a position before its commit, at which the reading
+	// begins. Its error is returned as it is. Encoding then has no effect.
+	Write func(context.Context) (catalog.LSN, error)
 }
 
 // Visitor is shown a backlog's transactions in commit order, on the goroutine

@@ -34,6 +34,8 @@ type backlogReader struct {
 	guard  *guard
 	source PublisherReading
 	passes int
+	// held, if set, is the copy for the one pass, made beforehand.
+	held *slotCopy
 }
 
 func (b *backlogReader) run(ctx context.Context, visitor Visitor) (result Backlog, err error) {
@@ -47,7 +49,11 @@ func (b *backlogReader) run(ctx context.Context, visitor Visitor) (result Backlo
 	}
 	converts := b.converts(b.guard.conn.ParameterStatus("server_encoding"))
 	err = b.guard.run(ctx, func(ctx context.Context) (err error) {
-		result, err = b.read(ctx, visitor, converts)
+		if b.config.Write != nil {
+			result, err = b.readWritten(ctx, visitor)
+		} else {
+			result, err = b.read(ctx, visitor, converts)
+		}
 		return err
 	})
 	return result, err
@@ -143,13 +149,14 @@ func (b *backlogReader) pass(ctx context.Context, visitor Visitor, encoding stri
 
 // follow streams a new copy of the slot into w, and returns why that ended.
 func (b *backlogReader) follow(ctx context.Context, w *walker, encoding string) error {
-	b.passes++
-	sender, err := openWalsender(ctx, b.stream, b.name, fmt.Sprintf("%s_%d", b.name, b.passes))
-	if err != nil {
-		return orCause(ctx, err)
+	sender, err := b.held, error(nil)
+	if sender == nil {
+		if sender, err = b.copySlot(ctx); err != nil {
+			return orCause(ctx, err)
+		}
+		defer sender.close()
 	}
-	defer sender.close()
-	if err := b.start(ctx, sender, w, encoding); err != nil {
+	if err = b.start(ctx, sender, w, encoding); err != nil {
 		return orCause(ctx, err)
 	}
 
@@ -180,14 +187,10 @@ func (b *backlogReader) follow(ctx context.Context, w *walker, encoding string) 
 	return orCause(ctx, err)
 }
 
-func (b *backlogReader) start(ctx context.Context, sender *walsender, w *walker, encoding string) error {
+func (b *backlogReader) start(ctx context.Context, sender *slotCopy, w *walker, encoding string) error {
 	ctx, cancel := context.WithTimeout(ctx, b.stream.Limits.Timeout)
 	defer cancel()
-	confirmed, err := sender.copy(ctx, b.config.Slot)
-	if err != nil {
-		return sourceReasons.explain("read "+ident.Printable(b.config.Slot), err)
-	}
-	from := max(w.result.From, confirmed)
+	from := max(w.result.From, sender.confirmed)
 	if w.result.From, w.result.To = from, from; from >= w.until {
 		return errArrived
 	}

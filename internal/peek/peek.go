@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,6 +21,8 @@ import (
 var (
 	ErrDenied = errors.New("the role may not read the table")
 	ErrGaveUp = errors.New("the query gave way to a lock, took too long, or met a value that it could not read")
+	// ErrBadValue is the kind of [ErrGaveUp] that a value causes.
+	ErrBadValue = fmt.Errorf("%w", ErrGaveUp)
 	// ErrLostTrack is a [Guard]'s answer once it has missed a change, which may have freed any key.
 	ErrLostTrack = errors.New("earlier changes to the table could not be followed")
 )
@@ -45,12 +48,14 @@ func Query(ctx context.Context, conn *pgx.Conn, timeout time.Duration, sql strin
 	if ended := conn.PgConn().Exec(ctx, "ROLLBACK").Close(); ended != nil {
 		return ended
 	}
-	const insufficientPrivilege = "42501"
+	const insufficientPrivilege, dataException = "42501", "22"
 	switch pgErr, ok := errors.AsType[*pgconn.PgError](err); {
 	case !ok:
 		return err
 	case pgErr.Code == insufficientPrivilege:
 		return ErrDenied
+	case strings.HasPrefix(pgErr.Code, dataException):
+		return fmt.Errorf("%w (SQLSTATE %s)", ErrBadValue, pgErr.Code)
 	default:
 		return fmt.Errorf("%w (SQLSTATE %s)", ErrGaveUp, pgErr.Code)
 	}
