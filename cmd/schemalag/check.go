@@ -2,10 +2,13 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/monitor"
+	"github.com/schemalag/schemalag/internal/store"
 )
 
 type checkCmd struct {
@@ -40,5 +43,32 @@ func (c *checkCmd) Run(a *app) error {
 	if err := errors.Join(stateErr, acksErr); err != nil {
 		r.Notes = append(r.Notes, "No ack was applied, as the state could not be read: "+err.Error())
 	}
+	if err := a.remember(cfg, state, outcomes); err != nil && stateErr == nil {
+		r.Notes = append(r.Notes, "The findings were not recorded as incidents, so schemalag verify will not know of them: "+err.Error())
+	}
 	return a.print(r, c.All)
+}
+
+// remember records the findings of the pairs that could be judged, so that a
+// repair by hand can be verified. It creates the state only for trouble on a
+// subscription.
+func (a *app) remember(cfg *config.Config, state *store.Store, outcomes []monitor.Outcome) (err error) {
+	troubled := slices.ContainsFunc(outcomes, func(out monitor.Outcome) bool {
+		return slices.ContainsFunc(out.Links, func(l monitor.Link) bool { return l.Reader != nil && diff.Verdict(l.Findings).Trouble() })
+	})
+	if state == nil && troubled {
+		if state, err = store.Open(a.ctx, cfg.StateDir); err != nil {
+			return err
+		}
+		defer func() { _ = state.Close() }()
+	}
+	for _, out := range outcomes {
+		if state != nil && len(out.Links) > 0 {
+			err = errors.Join(err, monitor.Note(a.ctx, out, state))
+		}
+	}
+	if !troubled {
+		return nil
+	}
+	return err
 }

@@ -31,15 +31,16 @@ func TestCheckInEveryFormat(t *testing.T) {
 	formats(u, 0, diff.Compatible, "is compatible")
 	formats(u.on(link.Pub.DSN("app"), u.nowhere()), 3, diff.Open, "could not be checked: the subscriber could not be read")
 
+	if _, err := os.Stat(u.stateDir()); err == nil {
+		t.Error("a check that found no trouble created state")
+	}
+
 	link.Pub.Exec(t, addNickname)
 	formats(u, 1, diff.Halts, "will halt on the next write")
 	contains(t, u.run(1, "check").stdout, "HALTS", "ALTER TABLE public.orders ADD COLUMN nickname text;", "2 tables checked")
 
 	link.Sub.Exec(t, "ALTER SUBSCRIPTION "+link.Name+" DISABLE")
 	formats(u, 2, diff.Halts, "is halted")
-	if _, err := os.Stat(u.stateDir()); err == nil {
-		t.Error("check created state")
-	}
 }
 
 func TestCheckThroughPgbouncer(t *testing.T) {

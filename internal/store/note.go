@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"slices"
 	"time"
 
@@ -13,23 +14,30 @@ import (
 // that are gone become [incident.Repaired]. It is safe beside a daemon, whose
 // name for the pair it takes over, and which alone sends messages.
 func (s *Store) Note(ctx context.Context, pair string, view incident.View, now time.Time) error {
-	pair, err := s.nameOf(ctx, pair, view)
+	name, err := s.PairName(ctx, pair, view)
 	if err == nil {
-		err = s.adopt(ctx, pair, view)
+		err = s.adopt(ctx, name, view)
 	}
 	if err != nil {
 		return err
 	}
-	t, watched := s.Tracker(pair), s.watched()
-	t.skip = func(in incident.Incident) bool { return elsewhere(&in, view) }
-	_, err = t.step(ctx, nil, func(l *incident.Ledger) incident.Change { return l.Note(view, watched, now) })
-	return err
+	watched := s.watched()
+	note := func(pair string, view incident.View, skip func(incident.Incident) bool) error {
+		t := &Tracker{store: s, pair: pair, skip: skip}
+		_, err := t.step(ctx, nil, func(l *incident.Ledger) incident.Change { return l.Note(view, watched, now.UTC()) })
+		return err
+	}
+	if name != pair {
+		// While a side could not be read, the pair was known by the command's name alone.
+		err = note(pair, incident.View{}, func(in incident.Incident) bool { return !in.Blind || in.Noted.IsZero() })
+	}
+	return errors.Join(err, note(name, view, func(in incident.Incident) bool { return elsewhere(&in, view) }))
 }
 
 // Unclosed returns the incidents of the view's links that are not final, oldest
 // first, under whichever name the pair is stored.
 func (s *Store) Unclosed(ctx context.Context, pair string, view incident.View) ([]incident.Incident, error) {
-	pair, err := s.nameOf(ctx, pair, view)
+	pair, err := s.PairName(ctx, pair, view)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +48,9 @@ func (s *Store) Unclosed(ctx context.Context, pair string, view incident.View) (
 	}), err
 }
 
-// nameOf returns the name under which a daemon knows the view's links, or else
+// PairName returns the name under which a daemon knows the view's links, or else
 // one that no daemon uses for other databases.
-func (s *Store) nameOf(ctx context.Context, pair string, view incident.View) (string, error) {
+func (s *Store) PairName(ctx context.Context, pair string, view incident.View) (string, error) {
 	live := databasesOf(view)
 	if view.Unjudged || live == (Pair{}) {
 		return pair, nil
