@@ -26,7 +26,7 @@ const fillRows = `
 	INSERT INTO ledger SELECT n, n %% 9973, n %% 100000 / 100.0, (ARRAY['new', 'paid', 'void'])[1 + n %% 3], md5(n::text),
 		timestamptz '2026-01-01 00:00+00' + n * interval '1 s' FROM generate_series(1, %d) n;
 	GRANT SELECT ON ledger TO PUBLIC;
-	VACUUM ANALYZE ledger;`
+	VACUUM ANALYZE ledger; CHECKPOINT;`
 
 // benchRows times check --rows=full in turn with the usual way to compare two tables.
 func benchRows(ctx context.Context, l *lab) (err error) {
@@ -37,7 +37,7 @@ func benchRows(ctx context.Context, l *lab) (err error) {
 	}
 	defer func() { err = errors.Join(err, p.stop()) }()
 	fill := fmt.Sprintf(fillRows, rowCount)
-	if err := errors.Join(psql(ctx, p.sub, fill), psql(ctx, p.pub, fill), psql(ctx, p.sub, refreshAll)); err != nil {
+	if err := errors.Join(psql(ctx, p.sub, fill), psql(ctx, p.pub, fill+awaitSlot), psql(ctx, p.sub, refreshAll)); err != nil {
 		return err
 	}
 	var wall, baseline, peak series
@@ -63,6 +63,13 @@ func benchRows(ctx context.Context, l *lab) (err error) {
 	l.figure("its peak memory", slices.Max(peak), megabytes, rowsMemory)
 	return nil
 }
+
+// The publisher's rows are sent all the same, and the subscriber has to have passed them before it takes the table.
+const awaitSlot = `
+	SET statement_timeout = '5min';
+	DO $$ DECLARE filled pg_lsn := pg_current_wal_flush_lsn(); BEGIN
+		WHILE EXISTS (SELECT FROM pg_replication_slots WHERE confirmed_flush_lsn < filled) LOOP PERFORM pg_sleep(0.1); END LOOP;
+	END $$;`
 
 const refreshAll = `SELECT format('ALTER SUBSCRIPTION %I REFRESH PUBLICATION WITH (copy_data = false)', subname) FROM pg_subscription \gexec
 	`

@@ -97,6 +97,14 @@ func (c canon) of(exprs both[string], types both[*catalog.TypeRef]) both[string]
 	return c.text(written)
 }
 
+// quick returns fields that hash as well as a column's canonical form and sooner, if there are any.
+func (c canon) quick(expr string, types both[*catalog.TypeRef]) string {
+	if !among(each(each(c.sets(types), values.Set.Base), builtIn), []string{"numeric"}) {
+		return ""
+	}
+	return fmt.Sprintf("%[1]s::numeric, CASE WHEN %[1]s < 0 THEN 1 WHEN %[1]s = 'NaN' THEN 2 END", expr)
+}
+
 // text makes strings compare by their characters, whatever the collation and encoding.
 func (c canon) text(exprs both[string]) both[string] {
 	if c.snaps[publisher].Server.Encoding != c.snaps[subscriber].Server.Encoding {

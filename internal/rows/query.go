@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,9 +48,11 @@ func newQueries(snaps both[*catalog.Snapshot], m diff.Mirror) *queries {
 	typesOf := func(column string) both[*catalog.TypeRef] {
 		return each(tables, func(t *catalog.Table) *catalog.TypeRef { return t.Column(column).Type })
 	}
-	var keys both[[]string]
+	var keys, hashed both[[]string]
 	for _, name := range m.Columns {
+		quick := c.quick(ident.Quote(name), typesOf(name))
 		for side, e := range c.of(both[string]{ident.Quote(name), ident.Quote(name)}, typesOf(name)) {
+			hashed[side] = append(hashed[side], cmp.Or(quick, e))
 			if q.columns[side] = append(q.columns[side], e); slices.Contains(m.Key, name) {
 				keys[side] = append(keys[side], e)
 			}
@@ -61,9 +64,9 @@ func newQueries(snaps both[*catalog.Snapshot], m diff.Mirror) *queries {
 	}
 	for side, t := range tables {
 		if q.group[side] = hashOf(keys[side]...); m.Key == nil {
-			q.group[side] = hashOf(q.columns[side]...)
+			q.group[side] = hashOf(hashed[side]...)
 		}
-		if q.hash[side] = hashOf(q.columns[side]...); m.MayDiffer && m.Key != nil {
+		if q.hash[side] = hashOf(hashed[side]...); m.MayDiffer && m.Key != nil {
 			q.hash[side] = q.group[side]
 		}
 		if q.id[side] = "ROW(" + strings.Join(keys[side], ", ") + ")::text"; m.Key == nil {

@@ -44,7 +44,9 @@ func (m *mender) settleAll(ctx context.Context, c chunk, queue []*suspect, settl
 			settled(n - len(again))
 		}
 		if queue = append(queue[n:], again...); time.Since(m.advanced) > m.job.Patience {
-			m.busy += len(queue)
+			if m.busy += len(queue); m.busy > enough { // the table is locked, and so are the ranges to come
+				return fmt.Errorf("%w: at least %d still differ", ErrBusy, m.busy)
+			}
 			return nil
 		}
 		if err := pause(ctx, idle); err != nil {
@@ -150,7 +152,7 @@ func (m *mender) unequal(from, to row) (columns []int) {
 // other columns stand in for each other, and so keep the subscriber's own columns.
 func (m *mender) pairUp(ctx context.Context) error {
 	whole := m.queries
-	defer func() { m.queries, m.pairing, m.fillOnly = whole, false, false }()
+	defer func() { m.queries, m.pairing, m.fillOnly, m.done = whole, false, false, 0 }()
 	paired := *whole
 	paired.MayLack, paired.MayExceed = false, false
 	for side, columns := range whole.columns {

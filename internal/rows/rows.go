@@ -10,6 +10,7 @@
 package rows
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -93,8 +94,9 @@ func (r *run) compareAll(ctx context.Context) ([]diff.RowReport, error) {
 		}
 		tables, r.total = append(tables, t), r.total+t.report.Estimated
 	}
-	// Small tables come first, so that a large one cannot use up their time.
-	queue := slices.SortedStableFunc(slices.Values(tables), func(a, b *table) int { return int(a.report.Estimated - b.report.Estimated) })
+	// Short turns come first, so that a long one cannot use up their time.
+	turn := func(t *table) int64 { return t.report.Estimated / int64(max(len(t.todo), 1)) }
+	queue := slices.SortedStableFunc(slices.Values(tables), func(a, b *table) int { return cmp.Compare(turn(a), turn(b)) })
 	for ; len(queue) > 0 && !r.expired(); queue = queue[1:] {
 		t := queue[0]
 		if len(t.todo) == 0 {
@@ -134,6 +136,7 @@ func (r *run) timeout() time.Duration {
 var (
 	errStalled     = errors.New("they differ, and the subscriber is not catching up, so its backlog may explain that")
 	errUncommitted = errors.New("commits on the publisher are waiting for a synchronous standby")
+	errUncut       = errors.New("the time ran out, and with no key that both sides index and sort alike it cannot be sampled")
 	errFilter      = errors.New("its row filter could not be read, as the table was locked")
 )
 
@@ -141,6 +144,15 @@ var (
 func (t *table) settle(err error) error {
 	if !peek.Unanswered(err) && !errors.Is(err, errStalled) && !errors.Is(err, errUncommitted) && !errors.Is(err, errFilter) {
 		return err
+	}
+	if errors.Is(err, peek.ErrGaveUp) && !errors.Is(err, peek.ErrBadValue) && t.expired() {
+		if t.begun { // the budget has cut a range short, and those before it are the sample
+			t.todo, t.givenUp = nil, true
+			return nil
+		}
+		if !t.ranged {
+			err = errUncut
+		}
 	}
 	t.report.Unchecked, t.todo, t.givenUp = err.Error(), nil, true
 	return nil

@@ -73,6 +73,7 @@ func TestTypesCompareByMeaning(t *testing.T) {
 		{"int", "bigint", "-7", "7"},
 		{"int", "numeric(12,2)", "100", "10"},
 		{"numeric(10,2)", "numeric(14,4)", "-1.50", "1.5"},
+		{"numeric", "numeric", "NaN", "Infinity"},
 		{"real", "double precision", "0.1", "0.10000001"},
 		{"numeric(10,2)", "text", "1.50", "1.51"},
 		{"text", "numeric(6,2)", "1.5", "1.51"},
@@ -112,6 +113,21 @@ func TestTypesCompareByMeaning(t *testing.T) {
 		diff.RowReport{Compared: 2, Whole: true, Changed: 1, Columns: differing, Keys: []string{"(id) = (1)"}})
 }
 
+func TestOneOddValueIsFound(t *testing.T) {
+	t.Parallel()
+	link := unlike(t, `CREATE TABLE nan (v numeric); INSERT INTO nan VALUES ('NaN'); CREATE TABLE zero AS SELECT 0.0 AS v;
+		CREATE TABLE cut (id int PRIMARY KEY, v text); INSERT INTO cut VALUES (1, '1.4');
+		CREATE TABLE keyed (id int PRIMARY KEY, v int); INSERT INTO keyed VALUES (1, 0)`+publishAll,
+		`CREATE TABLE nan (v numeric); INSERT INTO nan VALUES ('Infinity'); CREATE TABLE zero AS SELECT NULL::numeric AS v;
+		CREATE TABLE cut (id int PRIMARY KEY, v numeric(5,0)); INSERT INTO cut VALUES (1, 1);
+		CREATE TABLE keyed (id int UNIQUE, v int); INSERT INTO keyed VALUES (NULL, 0)`)
+	reports := compared(t, link, "monitor", Options{})
+	for _, name := range []string{"nan", "zero", "keyed"} {
+		want(t, reports[name], diff.RowReport{Compared: 1, Whole: true, Missing: 1, Extra: 1})
+	}
+	want(t, reports["cut"], diff.RowReport{Compared: 1, Whole: true, Changed: 1, Columns: map[string]int64{"v": 1}})
+}
+
 func TestExchangedValuesAreFound(t *testing.T) {
 	t.Parallel()
 	link := pgtest.NewLink(t, "CREATE TABLE t (id int PRIMARY KEY, a int, b int); INSERT INTO t VALUES (1, 10, 0), (2, 20, 0), (3, 4, 5)")
@@ -146,6 +162,16 @@ func TestRowsInFlightAreNoAlarm(t *testing.T) {
 		want(t, reports["hot"], diff.RowReport{Compared: 200, Whole: true, Changed: 1, Columns: map[string]int64{"flag": 1}})
 		want(t, reports["queue"], diff.RowReport{Compared: reports["queue"].Compared, Whole: true})
 	}
+}
+
+func TestRowsThatAreWrittenAllTheTimeAreJudgedToo(t *testing.T) {
+	t.Parallel()
+	link := pgtest.NewLink(t, `CREATE TABLE t (id int PRIMARY KEY, n int, flag boolean, body text); ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+		INSERT INTO t SELECT n, 0, false, repeat('x', 9000) FROM generate_series(1, 20) n`)
+	link.Sub.Exec(t, "UPDATE t SET body = NULL WHERE id = 1; DELETE FROM t WHERE id = 2")
+	bench(t, link, 1000, "UPDATE t SET n = n + 1, flag = NOT flag")
+	pgtest.Eventually(t, "writes", func() bool { return link.Sub.Value(t, "SELECT min(n) > 0 FROM t") == "t" })
+	want(t, compared(t, link, "monitor", Options{})["t"], diff.RowReport{Compared: 20, Whole: true, Missing: 1, Changed: 1, Columns: map[string]int64{"body": 1}})
 }
 
 func TestWhatIsNotPublishedIsNoDrift(t *testing.T) {
