@@ -33,6 +33,9 @@ func TestHowMessagesRead(t *testing.T) {
 	reminder.Steps = append(reminder.Steps, notify.Step{Side: "then", Note: "Run schemalag verify."})
 	resolved := message(notify.Resolved)
 	resolved.Headline, resolved.Facts, resolved.Steps, resolved.Hint = "public.orders matches again", nil, nil, ""
+	repaired, verified := resolved, resolved
+	repaired.Kind, verified.Kind, verified.Rerun = notify.Repaired, notify.Verified, ""
+	verified.Headline = "the repair of public.orders holds (row matches)"
 	digest := notify.Message{Kind: notify.Digest, Link: "example_sub", Headline: "119 findings at first sight", Since: now, Now: now}
 	for i := range 119 {
 		item := notify.Item{ID: fmt.Sprint("id", i), Object: fmt.Sprint("public.t", i), Rule: "no-replica-identity",
@@ -43,7 +46,7 @@ func TestHowMessagesRead(t *testing.T) {
 		digest.Items = append(digest.Items, item)
 	}
 	var all strings.Builder
-	for _, m := range []notify.Message{notify.Sample(now), reminder, resolved, digest} {
+	for _, m := range []notify.Message{notify.Sample(now), reminder, repaired, verified, resolved, digest} {
 		fmt.Fprintf(&all, "==== %s\n%s\n", m.Kind, posted(t, m).Text)
 	}
 	got := all.String()

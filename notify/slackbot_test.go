@@ -117,3 +117,25 @@ func TestRefusalsOfTheWebAPI(t *testing.T) {
 		}
 	}
 }
+
+func TestBotKeepsTheThreadUntilVerified(t *testing.T) {
+	mock, bot := startBot(t)
+	var thread notify.Thread
+	for _, kind := range []notify.Kind{notify.Alert, notify.Contained, notify.Repaired, notify.Alert, notify.Repaired, notify.Progress, notify.Verified} {
+		if thread = must(bot.Send(t.Context(), message(kind), thread)); (thread == "") != (kind == notify.Verified) {
+			t.Fatalf("after %s, the thread is %q", kind, thread)
+		}
+	}
+	posts := mock.Posts()
+	var headings []string
+	for _, post := range posts[1:] {
+		if post.Method == slackmock.Update {
+			headings = append(headings, strings.Fields(post.Text)[0])
+		} else if post.ThreadTS != posts[0].TS {
+			t.Errorf("outside the thread: %+v", post)
+		}
+	}
+	if got := strings.Join(headings, " "); got != "🔧 🚨 🔧 ✅" {
+		t.Errorf("the first message was headed %s", got)
+	}
+}

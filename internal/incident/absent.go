@@ -35,7 +35,7 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 	case !in.Unfiltered && r.excluded(f):
 		r.drop(in, "its table is excluded")
 	// A daemon remembers its own comparisons of rows, and knows nothing of a command's.
-	case ofRows(f) && (r.command || !in.Noted.IsZero()) && !in.State.Final() && !r.compared(f):
+	case ofRows(f) && (r.command || !in.Noted.IsZero()) && in.RepairedAt.IsZero() && !r.compared(f):
 	case !slices.ContainsFunc(covers[placeOf(f)], func(cover *diff.Finding) bool { return r.hides(cover, in) }):
 		r.end(in)
 	case !in.Hidden && !r.daemons(in):

@@ -33,6 +33,7 @@ func makeSample(t *testing.T) {
 	update(t, s, 0, finding("open"), finding("repaired"), finding("acked"))
 	check(t, s.Delivered(ctx, must(s.Pending(ctx, "slack"))[0], "a handle"))
 	update(t, s, 1, finding("open"), finding("acked"))
+	check(t, s.SaveExhibit(ctx, must(s.AllIncidents(ctx, false))[0].ID, []byte("an exhibit")))
 	check(t, s.SaveMemory(ctx, "shop", memory()))
 	check(t, s.SaveLabel(ctx, "shop", sampleLabel(), false))
 	must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "b", 2)))
@@ -56,6 +57,8 @@ func TestSamples(t *testing.T) {
 		equal(t, memory(), must(s.Memory(ctx, "shop")))
 		equal(t, sampleLabel(), must(s.LoadLabel(ctx, must(s.FindLabel(ctx, "v1", Pair{})))))
 		equal(t, snapshot("db1", "b", 2), must(s.Load(ctx, must(s.Latest(ctx, "shop", diff.Publisher)).ID)))
+
+		equal(t, "an exhibit", string(must(s.Exhibit(ctx, must(s.AllIncidents(ctx, false))[0].ID))))
 
 		timelines := map[string]string{}
 		for _, listed := range must(s.Incidents(ctx, "shop")) {
