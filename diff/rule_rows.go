@@ -102,8 +102,10 @@ func (c *comparison) divergence(rule *Rule, object Object, r RowReport, message 
 	}
 	for i := range c.result.Findings {
 		f := &c.result.Findings[i]
+		// A partition's trouble shows in the table that its rows are sent as.
+		mends := slices.ContainsFunc(f.Repair, func(s Step) bool { return s.Action == Backfill && s.Object == tableObject(r.Table) })
 		anywhere := f.Object.Column == "" || f.Rule == rowsNotFound.Name
-		if f.Impact == Diverges && f.Rule != rowsDiffer.Name && f.Rule != valuesDiffer.Name && f.Object.Table() == r.Table && (anywhere || f.Object == object) {
+		if f.Impact == Diverges && f.Rule != rowsDiffer.Name && f.Rule != valuesDiffer.Name && (mends || f.Object.Table() == r.Table && (anywhere || f.Object == object)) {
 			f.Status, f.Message, f.Evidence = Reproduced, f.Message+" "+message, append(slices.Clip(f.Evidence), evidence)
 			if example != "" {
 				f.Example = example

@@ -47,6 +47,9 @@ type Options struct {
 	// Transaction sees each at its end, or where the reading ends within it. It
 	// may return [replication.ErrStop].
 	Transaction func(*Transaction) error
+	// Blocked, if set, sees the subscriber's rows that are in the way of a table's
+	// changes, where no constraint of the subscriber's own is to blame.
+	Blocked func(catalog.Name, peek.Blockers)
 }
 
 // Transaction is one that waits.
@@ -233,7 +236,7 @@ func (s *scan) flush() error {
 			case err != nil:
 				return err
 			case conflicts != nil:
-				if err := s.conflict(sh, guard.Index, conflicts); err != nil {
+				if err := s.conflict(sh, guard, conflicts); err != nil {
 					return err
 				}
 			}
@@ -244,7 +247,8 @@ func (s *scan) flush() error {
 
 // conflict notes the changes that an index refuses, unless the rows in their way
 // are their own: a worker that runs may have applied them by now.
-func (s *scan) conflict(sh *shaped, index *catalog.Index, numbers []int) error {
+func (s *scan) conflict(sh *shaped, guard *peek.Guard, numbers []int) error {
+	index := guard.Index
 	// A change that fails before it reaches the index has no key to speak of.
 	numbers = slices.DeleteFunc(numbers, func(n int) bool {
 		return slices.ContainsFunc(s.tx.Faults, func(f Fault) bool { return f.Changes.Has(n) })
@@ -260,6 +264,9 @@ func (s *scan) conflict(sh *shaped, index *catalog.Index, numbers []int) error {
 	if !known {
 		sighting = s.Link.Conflict(s.Result.Findings, sh.table, index, diff.Transaction{})
 		sh.conflicts[index] = sighting
+	}
+	if s.Blocked != nil && sighting.Finding.Rule == "row-conflict" {
+		s.Blocked(sh.table, guard.Blockers())
 	}
 	sighting.Transaction = TransactionOf(s.tx.Commit)
 	for _, number := range numbers {

@@ -18,6 +18,8 @@ type Guard struct {
 	// sql is written at the first lookup.
 	sql     string
 	pending []pendingChange
+	// blocking has the subscriber's rows that the last flush found in the way.
+	blocking []string
 	*played
 }
 
@@ -145,7 +147,7 @@ func (g *Guard) Add(number int, change catalog.Change) int {
 // returns [ErrLostTrack] for good.
 func (g *Guard) Flush(ctx context.Context, conn *pgx.Conn) (conflicts []int, err error) {
 	pending := g.pending
-	switch g.pending = nil; {
+	switch g.pending, g.blocking = nil, nil; {
 	case len(pending) == 0:
 		return nil, nil
 	case g.lost:
@@ -174,6 +176,7 @@ func (g *Guard) Flush(ctx context.Context, conn *pgx.Conn) (conflicts []int, err
 		}
 		if g.play(change.operation, l) {
 			conflicts = append(conflicts, change.number)
+			g.blocking = append(g.blocking, slices.DeleteFunc(l.holders, func(row string) bool { return !g.stands(row) })...)
 		}
 	})
 	g.trim()

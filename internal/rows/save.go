@@ -114,13 +114,18 @@ func Remove(ctx context.Context, sub *pgx.Conn, t *catalog.Table, save SaveFile,
 // whose settings it leaves as they were. It keeps no lock: the caller takes one first,
 // if the rows are to stay as they were saved.
 func Save(ctx context.Context, tx pgx.Tx, t *catalog.Table, save SaveFile) (int64, error) {
+	return SaveWhere(ctx, tx, t, save, "true")
+}
+
+// SaveWhere is [Save] for the rows that meet a condition, which is SQL.
+func SaveWhere(ctx context.Context, tx pgx.Tx, t *catalog.Table, save SaveFile, condition string) (int64, error) {
 	inner, err := tx.Begin(ctx)
 	if err != nil {
 		return 0, err
 	}
 	var n int64
 	if err = inner.Conn().PgConn().Exec(ctx, pinned).Close(); err == nil {
-		found, _ := inner.Query(ctx, "SELECT * FROM "+peek.From(t), pgx.QueryExecModeDescribeExec, asText)
+		found, _ := inner.Query(ctx, "SELECT * FROM "+peek.From(t)+" WHERE "+condition, pgx.QueryExecModeDescribeExec, asText)
 		n, err = saveAll(found, t.Name, copied, save)
 	}
 	if ended := inner.Rollback(ctx); err == nil {
