@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +20,7 @@ import (
 )
 
 type verifyCmd struct {
-	Incident   string        `arg:"" optional:"" help:"Only this incident: its id, or the start of that."`
+	Incident   string        `arg:"" optional:"" help:"Only this incident: its id, the start of that, or its object."`
 	Rerun      string        `placeholder:"FILE" help:"Run this SQL on the publisher, as one transaction, and follow it across."`
 	Yes        bool          `help:"Do not ask before --rerun commits."`
 	Wait       time.Duration `default:"15s" help:"How long the subscriber may take to apply what is followed."`
@@ -114,11 +113,8 @@ func (c *verifyCmd) chosen(a *app, state *store.Store) (incident.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	incidents = slices.DeleteFunc(incidents, func(in incident.Incident) bool { return !strings.HasPrefix(string(in.ID), strings.ToLower(c.Incident)) })
-	if len(incidents) != 1 {
-		return "", hinted{fmt.Errorf("%d incidents have an id that starts with %q", len(incidents), c.Incident), "schemalag incidents list shows them."}
-	}
-	return incidents[0].ID, nil
+	in, err := (&docket{incidents: incidents}).find(c.Incident)
+	return in.ID, err
 }
 
 func (c *verifyCmd) confirm(a *app, script oracle.Script, link monitor.Link) error {

@@ -17,8 +17,12 @@ import (
 	"github.com/schemalag/schemalag/internal/store"
 )
 
-// proofTimeout bounds the oracle's work on one incident, beside what it was told to wait.
-const proofTimeout = 5 * time.Minute
+const (
+	// proofTimeout bounds the oracle's work on one incident, beside what it was told to wait.
+	proofTimeout = 5 * time.Minute
+	// noteTime is when a command stops beginning the exhibits of predictions. The next one goes on.
+	noteTime = 2 * time.Second
+)
 
 // Verification is the rerun oracle's answer for one incident.
 type Verification = report.Verification
@@ -40,7 +44,16 @@ func Note(ctx context.Context, out Outcome, state *store.Store) error {
 	}
 	h := newHearing(out, state, ProofOptions{})
 	defer h.close()
-	return h.forEach(ctx, func(in *incident.Incident) error { return h.keep(ctx, in) })
+	var spent time.Duration
+	return h.forEach(ctx, func(in *incident.Incident) error {
+		if now := h.current(in); now != nil && now.Status == diff.Predicted {
+			if spent > noteTime {
+				return nil
+			}
+			defer func(began time.Time) { spent += time.Since(began) }(time.Now())
+		}
+		return h.keep(ctx, in)
+	})
 }
 
 // Recopied says that a link's table has been copied anew, or had its rows

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -20,6 +21,8 @@ const (
 	firstLook, lastLook, costlyLook = time.Second, 5 * time.Minute, time.Hour
 	// proverWait is how long the daemon waits for a worker's next attempt after a repair.
 	proverWait = 10 * time.Second
+	// proverTurn is when one turn stops beginning proofs, however many are due.
+	proverTurn = 5 * time.Second
 )
 
 // prover does for a daemon's pair what [Note] and [Prove] do for a command. It
@@ -42,6 +45,8 @@ type look struct {
 	pause time.Duration
 	// due is zero while there is nothing to do.
 	due time.Time
+	// proved is when it last had its turn.
+	proved time.Time
 }
 
 type stage struct {
@@ -106,15 +111,20 @@ func (p *prover) runOnce(ctx context.Context) (err error) {
 	out := p.read(ctx)
 	h := newHearing(out, p.state, ProofOptions{Wait: proverWait})
 	defer h.close()
-	// Exhibits come first: what they keep can be gone at any moment.
-	for _, step := range []func(context.Context, *hearing, *incident.Incident) error{p.keep, p.prove} {
-		for _, in := range due {
-			if h.link(in.Finding.Link) == nil {
-				continue
-			}
-			if failure := step(ctx, h, in); failure != nil {
-				err = failure
-			}
+	if len(out.Links) == 0 {
+		return nil // the loop tells of that
+	}
+	due = slices.DeleteFunc(due, func(in *incident.Incident) bool { return h.link(in.Finding.Link) == nil })
+	// Exhibits come first, and of those the ones with a backlog: that can be gone at any moment.
+	slices.SortStableFunc(due, func(a, b *incident.Incident) int { return -cmp.Compare(a.Finding.Status, b.Finding.Status) })
+	for _, in := range due {
+		err = cmp.Or(p.keep(ctx, h, in), err)
+	}
+	slices.SortStableFunc(due, func(a, b *incident.Incident) int { return p.looks[a.ID].proved.Compare(p.looks[b.ID].proved) })
+	began := time.Now()
+	for _, in := range due {
+		if in.State == incident.Repaired && time.Since(began) < proverTurn {
+			err = cmp.Or(p.prove(ctx, h, in), err)
 		}
 	}
 	return err
@@ -177,30 +187,19 @@ func (p *prover) keep(ctx context.Context, h *hearing, in *incident.Incident) er
 	}
 	e, err := h.exhibit(ctx, in.ID)
 	if err == nil && !e.Wants(in.Finding) {
-		p.postpone(in.ID, time.Time{})
+		p.looks[in.ID] = look{stage: p.looks[in.ID].stage}
 	}
 	return err
 }
 
 func (p *prover) prove(ctx context.Context, h *hearing, in *incident.Incident) error {
-	if in.State != incident.Repaired {
-		return nil
-	}
 	v, costly, err := h.prove(ctx, in)
-	if err != nil {
-		return err
+	l := p.looks[in.ID]
+	if l.proved = time.Now(); costly {
+		l.due = l.proved.Add(costlyLook)
 	}
-	if costly {
-		p.postpone(in.ID, time.Now().Add(costlyLook))
-	}
-	if v.Standing == "" && (in.Proof == nil || in.Proof.Grade != v.Grade) {
+	if p.looks[in.ID] = l; err == nil && v.Standing == "" && (in.Proof == nil || in.Proof.Grade != v.Grade) {
 		p.log.Info("ran the rerun oracle", "incident", in.ID, "link", v.Link, "object", v.Object, "grade", v.Grade)
 	}
-	return nil
-}
-
-func (p *prover) postpone(id incident.ID, until time.Time) {
-	l := p.looks[id]
-	l.due = until
-	p.looks[id] = l
+	return err
 }

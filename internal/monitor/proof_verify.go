@@ -130,7 +130,9 @@ func (h *hearing) onlyLink() (*Link, error) {
 
 func (h *hearing) afterRerun(ctx context.Context, name string, m *oracle.Mutation) ([]Verification, error) {
 	if err := h.forEach(ctx, func(in *incident.Incident) error {
-		return h.consult(ctx, in, func(ctx context.Context, s *oracle.Session, e *oracle.Exhibit) error { return s.Offer(ctx, m, *in.Worst(), e) })
+		return h.consult(ctx, in, func(ctx context.Context, s *oracle.Session, e *oracle.Exhibit) error {
+			return s.Offer(ctx, m, *in.Worst(), e)
+		})
 	}); err != nil {
 		return nil, err
 	}

@@ -48,6 +48,7 @@ func (s *Session) compare(ctx context.Context, tables []catalog.Name) error {
 func (s *Session) equalRows(ctx context.Context, table catalog.Name, t *tally) (diff.RowReport, error) {
 	err := s.compare(ctx, []catalog.Name{table})
 	r := s.compared[table]
+	t.unsubscribed(s, table)
 	if t.costly = true; differs(r) {
 		t.lose(s, table, "of its rows, ", int(r.Missing), int(r.Extra), int(r.Changed), slices.Sorted(maps.Keys(r.Columns)))
 		for _, key := range r.Keys {

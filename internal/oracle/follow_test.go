@@ -2,6 +2,7 @@ package oracle_test
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -27,43 +28,57 @@ type halting struct {
 	lost string
 }
 
-var haltings = map[string]halting{
-	"insert": {write: addNote + "INSERT INTO t VALUES (3, 3, now(), 'x')", lost: "1 × INSERT on public.t. public.t: of 1 row read back, the subscriber lacks 1"},
-	"update": {write: addNote + "UPDATE t SET note = 'x' WHERE id = 1", lost: "has 1 with other values in note"},
-	"delete": {write: addNote + "DELETE FROM t WHERE id = 1", lost: "has 1 that the publisher does not"},
-	"truncate": {
-		subscriber: "CREATE TABLE child (id int REFERENCES t)", write: "TRUNCATE t", then: "INSERT INTO t VALUES (5)",
-		repair: "DROP TABLE child", rule: "referenced-table", lost: "has 2 that the publisher does not",
+// shapes are played in one transaction, each in a schema of its name.
+var shapes = map[string]halting{
+	"inserted": {write: addNote + "INSERT INTO t VALUES (3, 3, now(), 'x')", lost: "of 1 row read back, the subscriber lacks 1."},
+	"updated":  {write: addNote + "UPDATE t SET note = 'x' WHERE id = 1", lost: "has 1 with other values in note."},
+	"deleted":  {write: addNote + "DELETE FROM t WHERE id = 1", lost: "has 1 that the publisher does not."},
+	"many":     {write: addNote + "INSERT INTO t SELECT i, i FROM generate_series(3, 5002) i", lost: "of 20 rows read back, the subscriber lacks 20."},
+	"changed_since": {
+		write: addNote + "INSERT INTO t VALUES (3, 3, now(), 'x')", then: "UPDATE t SET note = 'y' WHERE id = 3", lost: "lacks 1.",
 	},
-	"many rows": {write: addNote + "INSERT INTO t SELECT i, i FROM generate_series(3, 5002) i", lost: "5000 × INSERT on public.t. public.t: of 20 rows"},
-	"changed since": {
-		write: addNote + "INSERT INTO t VALUES (3, 3, now(), 'x')", then: "UPDATE t SET note = 'y' WHERE id = 3", lost: "lacks 1",
+	"keyless_twin": {
+		schema: strings.Replace(keyless, "json", "jsonb", 1), write: addNote + "INSERT INTO t VALUES (1, 1)", lost: "lacks 1.",
 	},
-	"no key, and a twin": {
-		schema: strings.Replace(keyless, "json", "jsonb", 1), write: addNote + "INSERT INTO t VALUES (1, 1)", lost: "lacks 1",
+	"keyless_json": {
+		schema: keyless, write: addNote + `INSERT INTO t VALUES (2, 2, '{"a":  1}', repeat('long', 1000))`, lost: "lacks 1.",
 	},
-	"no key, and no equality": {
-		schema: keyless, write: addNote + `INSERT INTO t VALUES (2, 2, '{"a":  1}', repeat('long', 1000))`, lost: "lacks 1",
+	"wider_types": {
+		subscriber: "ALTER TABLE t ALTER id TYPE bigint, ALTER n TYPE numeric(20, 5)", write: addNote + "INSERT INTO t VALUES (3, 1.5, now(), 'x')", lost: "lacks 1.",
 	},
-	"harmless types": {
-		subscriber: "ALTER TABLE t ALTER id TYPE bigint, ALTER n TYPE numeric(20, 5)", write: addNote + "INSERT INTO t VALUES (3, 1.5, now(), 'x')", lost: "lacks 1",
-	},
-	"a key that does not fit": {
-		subscriber: "ALTER TABLE t ALTER id TYPE smallint", write: "INSERT INTO t VALUES (100000)", repair: "ALTER TABLE t ALTER id TYPE int",
-		rule: "narrower-type", lost: "lacks 1",
-	},
-	"renamed column": {
+	"renamed": {
 		write: "ALTER TABLE t RENAME n TO amount; UPDATE t SET amount = 7 WHERE id = 1", repair: "ALTER TABLE t RENAME n TO amount",
-		lost: "other values in amount",
+		lost: "other values in amount.",
 	},
-	"conflict": {
-		subscriber: "INSERT INTO t VALUES (3, 0)", write: "INSERT INTO t VALUES (3, 3)", repair: "DELETE FROM t WHERE id = 3", rule: "row-conflict", lost: "lacks 1",
-	},
-	"odd names and keys": {
+	"odd_keys": {
 		schema: `CREATE EXTENSION ltree; CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN code AS char(4);
-			CREATE TABLE t ("Path %s" ltree, m mood, c code, t int[], xmin_ varchar(9), PRIMARY KEY ("Path %s", m, c, t, xmin_));`,
-		write: addNote + `INSERT INTO t VALUES ('a.b', 'ok', 'a''', '{1,2}', '', 'ü')`, lost: "lacks 1",
+			CREATE TABLE t ("Path %s" ltree, m mood, c code, t int[], at varchar(9), PRIMARY KEY ("Path %s", m, c, t, at));`,
+		write: addNote + `INSERT INTO t VALUES ('a.b', 'ok', 'a''', '{1,2}', '', 'ü')`, lost: "lacks 1.",
 	},
+}
+
+func allShapes() (all halting) {
+	for name, h := range shapes {
+		in := func(sql string) string { return "SET search_path = " + name + ";" + sql + ";" }
+		all.schema += "CREATE SCHEMA " + name + ";" + in(cmp.Or(h.schema, keyed))
+		all.subscriber, all.write, all.then = all.subscriber+in(h.subscriber), all.write+in(h.write), all.then+in(h.then)
+		all.repair += in(cmp.Or(h.repair, addNote))
+	}
+	all.write = "BEGIN;" + all.write + "COMMIT"
+	return all
+}
+
+// causes are the halts that a missing column cannot stand for.
+var causes = []halting{
+	{
+		rule: "referenced-table", subscriber: "CREATE TABLE child (id int REFERENCES t)", write: "TRUNCATE t", then: "INSERT INTO t VALUES (5)",
+		repair: "DROP TABLE child", lost: "1 × TRUNCATE on public.t. public.t: of its rows, the subscriber has 2 that the publisher does not",
+	},
+	{
+		rule: "narrower-type", subscriber: "ALTER TABLE t ALTER id TYPE smallint", write: "INSERT INTO t VALUES (100000)",
+		repair: "ALTER TABLE t ALTER id TYPE int", lost: "lacks 1",
+	},
+	{rule: "row-conflict", subscriber: "INSERT INTO t VALUES (3, 0)", write: "INSERT INTO t VALUES (3, 3)", repair: "DELETE FROM t WHERE id = 3", lost: "lacks 1"},
 }
 
 func (h halting) play(t *testing.T) (*bench, diff.Finding) {
@@ -76,34 +91,56 @@ func (h halting) play(t *testing.T) (*bench, diff.Finding) {
 	return b, f
 }
 
-func TestTheFailedTransactionCrosses(t *testing.T) {
-	t.Parallel()
-	for name, h := range haltings {
-		t.Run(name, func(t *testing.T) {
-			b, f := h.play(t)
-			b.Sub.Exec(t, cmp.Or(h.repair, addNote))
-			if v := b.expect(f.Rule, incident.RowMatches, "track_commit_timestamp"); v.Transaction == nil || v.Transaction.LSN != f.Transaction.LSN {
-				t.Errorf("it followed %v, not %v", v.Transaction, f.Transaction)
-			}
-		})
+func (h halting) cross(t *testing.T) monitor.Verification {
+	b, f := h.play(t)
+	b.Sub.Exec(t, h.repair)
+	v := b.expect(f.Rule, incident.RowMatches, "track_commit_timestamp")
+	if v.Transaction == nil || v.Transaction.LSN != f.Transaction.LSN {
+		t.Errorf("it followed %v, not %v", v.Transaction, f.Transaction)
+	}
+	return v
+}
+
+func (h halting) lose(t *testing.T) monitor.Verification {
+	b, f := h.play(t)
+	b.skip(f.Transaction)
+	if h.rule == "narrower-type" { // the key cannot even be looked up
+		b.enable()
+		b.expect(f.Rule, incident.Failed, "still stands", h.lost)
+	}
+	b.Sub.Exec(t, h.repair)
+	b.enable()
+	return b.expect(f.Rule, incident.Failed, h.lost, f.Transaction.LSN.String())
+}
+
+func TestEveryShapeOfChangeIsReadBack(t *testing.T) {
+	v := allShapes().cross(t)
+	for name := range shapes {
+		if !strings.Contains(v.Detail, name+".t") {
+			t.Errorf("%s has not crossed: %s", name, v.Detail)
+		}
 	}
 }
 
-func TestASkipFailsAndSaysWhatWasLost(t *testing.T) {
+func TestASkipSaysWhatWasLost(t *testing.T) {
+	v := allShapes().lose(t)
+	for name, h := range shapes {
+		if !regexp.MustCompile(name + `\.t: [^.]*` + regexp.QuoteMeta(h.lost)).MatchString(v.Lost) {
+			t.Errorf("want %q for %s in: %s", h.lost, name, v.Lost)
+		}
+	}
+}
+
+func TestOtherCausesOfAHalt(t *testing.T) {
 	t.Parallel()
-	for name, h := range haltings {
-		t.Run(name, func(t *testing.T) {
-			b, f := h.play(t)
-			b.skip(f.Transaction)
-			b.Sub.Exec(t, cmp.Or(h.repair, addNote))
-			b.enable()
-			b.expect(f.Rule, incident.Failed, h.lost, f.Transaction.LSN.String())
-		})
+	for _, h := range causes {
+		t.Run(string(h.rule)+" repaired", func(t *testing.T) { h.cross(t) })
+		t.Run(string(h.rule)+" skipped", func(t *testing.T) { h.lose(t) })
 	}
 }
 
 func TestALossOutlastsItsSampleAndEndsWithEqualRows(t *testing.T) {
-	b, f := haltings["many rows"].play(t)
+	b, f := shapes["many"].play(t)
 	if v := b.expect(f.Rule, incident.Failed, "still stands"); v.Standing != diff.Reproduced || v.Lost != "" {
 		t.Fatalf("got %+v", v)
 	}
@@ -123,13 +160,15 @@ func TestATableThatIsNotSubscribedLosesItsRows(t *testing.T) {
 	b.Sub.Exec(t, create)
 	b.Settle(t)
 	b.expect(f.Rule, incident.Failed, "lacks 1. The table is not subscribed")
-	b.Sub.Exec(t, "ALTER SUBSCRIPTION "+b.Name+" REFRESH PUBLICATION")
+	b.Sub.Exec(t, "INSERT INTO u VALUES (1)")
+	b.expect(f.Rule, incident.Failed, "table-not-subscribed on public.u stands in its place")
+	b.Sub.Exec(t, "TRUNCATE u; ALTER SUBSCRIPTION "+b.Name+" REFRESH PUBLICATION")
 	b.Settle(t)
 	b.expect(f.Rule, incident.RowMatches)
 }
 
 func TestRenamesAfterTheHaltAreFollowed(t *testing.T) {
-	b, f := haltings["update"].play(t)
+	b, f := shapes["updated"].play(t)
 	b.skip(f.Transaction)
 	const renames = "ALTER TABLE t RENAME id TO no; ALTER TABLE t RENAME note TO remark; ALTER TABLE t RENAME TO u"
 	b.Pub.Exec(t, renames)
@@ -176,6 +215,14 @@ func TestCommitOrigin(t *testing.T) {
 	sub.Exec(t, "ALTER TABLE t ALTER id TYPE bigint")
 	pub.Exec(t, "INSERT INTO t VALUES (5000000000)")
 	b.expect("narrower-type", incident.ProvenByOrigin, "A later write")
+}
+
+func TestATriggerIsNotCalledALoss(t *testing.T) {
+	b, f := halting{write: addNote + "INSERT INTO t VALUES (3, 3)", subscriber: `
+		CREATE FUNCTION mask() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n = 0; RETURN NEW; END';
+		CREATE TRIGGER mask BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION mask(); ALTER TABLE t ENABLE REPLICA TRIGGER mask`}.play(t)
+	b.Sub.Exec(t, addNote)
+	b.expect(f.Rule, incident.NotExercised, "its trigger")
 }
 
 func TestWithoutRightsNothingIsProven(t *testing.T) {

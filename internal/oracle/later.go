@@ -69,7 +69,7 @@ func (p *place) weigh(ctx context.Context, f diff.Finding, e *Exhibit, needles [
 	repaired, rewritten, err := p.repairedAt(ctx, f, e)
 	for _, n := range needles {
 		if n.fate == crossed && n.fits && tried && slices.ContainsFunc(n.sub, func(v version) bool {
-			return older(repaired, v.xmin) == repaired && v.xmin != rewritten && (v.applied != nil || !p.tracked)
+			return older(repaired, v.xmin) == repaired && v.xmin != rewritten && (v.applied != nil || !p.tracked && !p.Link.Reader.LocalOnly)
 		}) {
 			t.cross(p.From.Name, n.byOrigin())
 		}

@@ -134,6 +134,8 @@ func (p *probe) differing() (names []string) {
 // excused reports whether the difference follows from what is not published.
 func (p *probe) excused() bool {
 	switch {
+	case p.Link.Reader.LocalOnly && p.tx == nil: // the publisher may have had it from elsewhere
+		return true
 	case len(p.pub) > len(p.sub):
 		return p.MayLack || p.MayDiffer && p.tx == nil
 	case len(p.pub) < len(p.sub):

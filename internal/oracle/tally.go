@@ -49,10 +49,18 @@ func (t *tally) cross(table catalog.Name, byOrigin bool) {
 	}
 }
 
+// unsubscribed keeps rows that happen to agree from counting for a table that receives nothing.
+func (t *tally) unsubscribed(s *Session, table catalog.Name) {
+	if s.subscribed(table) == "" {
+		t.await("%s is not subscribed, so its changes are dropped", table)
+	}
+}
+
 // count takes in the probes of one place, but for those that crossed.
 func (t *tally) count(p *place, probes []*probe) {
 	var missing, extra, changed int
 	var columns []string
+	t.unsubscribed(p.Session, p.From.Name)
 	for _, probe := range probes {
 		switch probe.fate {
 		case inFlight:
@@ -82,6 +90,10 @@ func (t *tally) count(p *place, probes []*probe) {
 }
 
 func (t *tally) lose(s *Session, table catalog.Name, among string, missing, extra, changed int, columns []string) {
+	if slices.ContainsFunc(s.Result.Findings, func(f diff.Finding) bool { return f.Rule == "replica-trigger" && f.Object.Table() == table }) {
+		t.await("rows of %s differ, which its trigger on the subscriber may intend", table)
+		return
+	}
 	var parts []string
 	if missing > 0 {
 		parts = append(parts, fmt.Sprintf("lacks %d", missing))
