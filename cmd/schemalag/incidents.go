@@ -78,7 +78,8 @@ type chosen struct {
 
 // change does something to the chosen incidents, of those that fit, and prints them.
 func (c chosen) change(a *app, action report.IncidentAction, fits func(incident.Incident) bool, do func(*docket, []incident.ID) error) error {
-	if c.All == (len(c.Incidents) > 0) {
+	blank := func(name string) bool { return strings.TrimSpace(name) == "" }
+	if c.All == (len(c.Incidents) > 0) || slices.ContainsFunc(c.Incidents, blank) {
 		return hinted{errors.New("name incidents, or pass --all, but not both"), listHint}
 	}
 	d, err := a.openDocket()

@@ -108,7 +108,7 @@ func (in *Incident) Prove(p Proof) []Event {
 
 func (in *Incident) close(c Closure) Event {
 	in.State, in.Closure = Closed, &c
-	note := string(c.How) + ": " + c.Reason
+	note := c.Reason
 	if c.How == ByHand {
 		note = c.By + ": " + c.Reason
 	} else if in.RepairedAt.IsZero() {

@@ -10,6 +10,9 @@ import (
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
+// maxColumns bounds a projection, as each column of a wide table may have an incident.
+const maxColumns = 100
+
 // Scene is a link's three projections, as far as they bear on one finding. A
 // projection is nil where its side could not be read.
 type Scene struct {
@@ -36,6 +39,8 @@ type Projection struct {
 	Summary  string      `json:"summary"`
 	// Columns are the table's that are sent, or that the subscriber has.
 	Columns []Column `json:"columns,omitempty"`
+	// Omitted counts the columns beyond the first hundred. The finding's own is never among them.
+	Omitted int `json:"omitted_columns,omitempty"`
 }
 
 // Column is a column in a projection.
@@ -62,7 +67,8 @@ func (s *Scenes) Of(f *diff.Finding) Scene {
 		scene.Writer = observed(diff.PublisherCatalog, pub)
 		switch sent, ok := s.writer(f.Link)[table]; {
 		case ok:
-			scene.Publications, scene.Writer.Columns = sent.Publications, columns(sent.Columns)
+			scene.Publications = sent.Publications
+			scene.Writer.list(sent.Columns, f.Object.Column)
 			scene.Writer.Summary = fmt.Sprintf("publication %s sends %s of %s", ident.List(sent.Publications), sent.Operations, table)
 			if sent.Filtered {
 				scene.Writer.Summary += ", through a row filter"
@@ -87,7 +93,7 @@ func (s *Scenes) Of(f *diff.Finding) Scene {
 	switch t := sub.Table(table); {
 	case t != nil:
 		scene.Environment.Summary = fmt.Sprintf("%s is a %s of %s, with replica identity %s", table, t.Kind, ident.Quote(t.Owner), t.Identity)
-		scene.Environment.Columns = columns(t.Columns)
+		scene.Environment.list(t.Columns, f.Object.Column)
 	case isTable:
 		scene.Environment.Summary = fmt.Sprintf("there is no %s", table)
 	default:
@@ -126,10 +132,11 @@ func observed(source diff.Source, snap *catalog.Snapshot) *Projection {
 	return &Projection{Source: source, Address: server.Address, Database: server.Database, SystemID: server.SystemID, At: snap.TakenAt, LSN: snap.LSN}
 }
 
-func columns(of []catalog.Column) []Column {
-	var list []Column
-	for _, c := range of {
-		list = append(list, Column{c.Name, c.Type.SQL, c.NotNull})
+func (p *Projection) list(columns []catalog.Column, wanted string) {
+	for i, c := range columns {
+		if i < maxColumns || c.Name == wanted {
+			p.Columns = append(p.Columns, Column{c.Name, c.Type.SQL, c.NotNull})
+		}
 	}
-	return list
+	p.Omitted = len(columns) - len(p.Columns)
 }

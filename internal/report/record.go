@@ -69,7 +69,7 @@ func (r Record) projections(w writer) {
 		for _, c := range p.Columns {
 			columns = append(columns, ident.Quote(c.Name)+" "+c.Type+when(c.NotNull, " NOT NULL"))
 		}
-		labelled(w, "Columns", strings.Join(columns, ", "))
+		labelled(w, "Columns", strings.Join(columns, ", ")+when(p.Omitted > 0, fmt.Sprintf(", and %d more", p.Omitted)))
 	}
 }
 

@@ -122,6 +122,7 @@ func samples(name string) map[string]Document {
 		"diff": Report{Time: noon, Changes: []Changes{
 			{Side: diff.Publisher, From: name, To: "live", Changes: changes}, {Side: diff.Subscriber, From: name, To: "live"},
 		}},
+		"record": verifiedRecord(name), "incidents": incidentList(name),
 		"history": History{
 			{Time: noon, LSN: 0x100, Side: diff.Publisher, Address: "db1/shop", Label: name, First: true},
 			{Time: noon.Add(time.Hour), LSN: 0x200, Side: diff.Publisher, Address: "db1/shop", Changes: changes},

@@ -84,8 +84,10 @@ func TestPairIsKnownByItsDatabases(t *testing.T) {
 	check(t, s.KeepPairs(ctx, []string{"shop"}, start))
 
 	must(s.Tracker("shop").Update(ctx, between("db1", "db2", a), hourly, both, start.Add(time.Second)))
+	check(t, s.Note(ctx, "too early", between("db1", "db2", a), start)) // the daemon has stored no snapshot yet
 	must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "a", 1)))
 	must(s.AddHistory(ctx, "shop", diff.Subscriber, snapshot("db2", "a", 1)))
+	check(t, s.Note(ctx, "too early", between("db1", "db2", a), start))
 	equal(t, 1, rowsIn(t, s, "incidents"))
 	equal(t, noted.ID, must(s.Incidents(ctx, "shop"))[0].ID)
 

@@ -89,10 +89,13 @@ func (s *Store) adopt(ctx context.Context, pair string, view incident.View) erro
 	}
 	return s.write(ctx, func(tx *sql.Tx) error {
 		for _, in := range others {
-			// A finding has one incident at a time in a pair.
+			// A finding has one incident at a time in a pair, so a second one that nobody has touched goes.
 			_, err := tx.ExecContext(ctx, `UPDATE incidents SET pair = $1, body = json_set(body, '$.pair', $1) WHERE id = $2
 				AND (ended_at IS NOT NULL OR NOT EXISTS (SELECT 1 FROM incidents WHERE finding = $3 AND pair = $1 AND ended_at IS NULL))`,
 				pair, in.ID, in.Finding.ID)
+			if err == nil && in.State == incident.Open {
+				_, err = tx.ExecContext(ctx, "DELETE FROM incidents WHERE id = $1 AND pair <> $2", in.ID, pair)
+			}
 			if err == nil {
 				err = touchPair(ctx, tx, in.Pair)
 			}
