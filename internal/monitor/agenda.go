@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// lastRecheck bounds the time between two looks at a table, which doubles with each.
-	lastRecheck = 5 * time.Minute
+	// The time between two looks at a table doubles up to lastRecheck, or to
+	// recheckShare times what a look takes if that is more.
+	lastRecheck, recheckShare = 5 * time.Minute, 100
 	// maxFailures is how often a table that is not known to differ is tried.
 	maxFailures = 8
 	// maxStretch bounds how often a budget is doubled.
@@ -143,19 +144,19 @@ func (a *agenda) take(now time.Time, held map[catalog.Name]bool) (tables map[cat
 // accept takes in the comparison of some tables. pause is the time until a
 // second look. It returns the reports of the tables that it gives up on, unless
 // it has returned those before.
-func (a *agenda) accept(tables map[catalog.Name]bool, reports []diff.RowReport, now time.Time, pause time.Duration) (givenUp []diff.RowReport) {
+func (a *agenda) accept(job *rowJob, now time.Time, pause time.Duration) (givenUp []diff.RowReport) {
 	byName, progress := map[catalog.Name]diff.RowReport{}, false
-	for _, r := range reports {
+	for _, r := range job.reports {
 		byName[r.Table] = r
 		progress = progress || r.Unchecked == "" && a.tables[r.Table] != nil && a.tables[r.Table].differs == nil
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(tables), catalog.Name.Compare) {
+	for _, name := range slices.SortedFunc(maps.Keys(job.tables), catalog.Name.Compare) {
 		e := a.tables[name]
 		if e == nil || e.altered {
 			continue
 		}
 		r, mirrored := byName[name]
-		e.learn(r)
+		e.learn(r, job.took >= job.budget)
 		if r.Unchecked != "" && !progress { // else it may only have had no turn
 			e.failures++
 		}
@@ -169,7 +170,7 @@ func (a *agenda) accept(tables map[catalog.Name]bool, reports []diff.RowReport, 
 			}
 			e.doubted, e.scheduled = false, false
 		}
-		e.notBefore, e.looks = now.Add(min(pause<<min(e.looks, maxStretch), lastRecheck)), e.looks+1
+		e.notBefore, e.looks = now.Add(min(pause<<min(e.looks, maxStretch), max(lastRecheck, recheckShare*job.took))), e.looks+1
 		if e.differs == nil && !e.doubted && !e.scheduled {
 			delete(a.tables, name)
 		}
@@ -182,7 +183,7 @@ func denied(r diff.RowReport) bool { return strings.Contains(r.Unchecked, peek.E
 func differing(r diff.RowReport) bool { return r.Missing+r.Extra+r.Changed > 0 }
 
 // learn lets only a comparison of every row take back what an earlier one found.
-func (e *errand) learn(r diff.RowReport) {
+func (e *errand) learn(r diff.RowReport, outOfTime bool) {
 	complete := r.Whole && !r.AtLeast && r.Unchecked == ""
 	r.Unchecked = ""
 	switch old := e.differs; {
@@ -200,7 +201,7 @@ func (e *errand) learn(r diff.RowReport) {
 			}
 		}
 		e.differs, e.stretch = &merged, 0
-	case old != nil && r.Compared > 0:
+	case old != nil && outOfTime:
 		e.stretch = min(e.stretch+1, maxStretch)
 	}
 }

@@ -41,7 +41,11 @@ func (d *diary) compare(r diff.RowReport) (stretch int, givenUp bool) {
 	if !tables[onAgenda] {
 		d.t.Fatal("the table is not due")
 	}
-	return stretch, len(d.accept(tables, []diff.RowReport{r}, d.now, time.Second)) > 0
+	job := &rowJob{tables: tables, reports: []diff.RowReport{r}, budget: time.Second}
+	if !r.Whole && r.Unchecked == "" {
+		job.took = job.budget
+	}
+	return stretch, len(d.accept(job, d.now, time.Second)) > 0
 }
 
 func (d *diary) restart() {
@@ -107,7 +111,7 @@ func TestARewriteVoidsTheComparisonUnderWay(t *testing.T) {
 	d.rewrite(onAgenda, d.now.Add(time.Minute))
 	halfway := wrongA
 	halfway.Table = onAgenda
-	d.accept(tables, []diff.RowReport{halfway}, d.now, time.Second)
+	d.accept(&rowJob{tables: tables, reports: []diff.RowReport{halfway}}, d.now, time.Second)
 	d.differsIn(nil)
 	if early, _ := d.take(d.now.Add(time.Second), nil); len(early) > 0 {
 		t.Error("it does not wait for the rest of the migration")

@@ -131,7 +131,7 @@ func (l *loop) collectRows(ctx context.Context) {
 		return
 	}
 	now, a := time.Now(), l.rows.agenda(job.link)
-	givenUp := a.accept(job.tables, job.reports, now, l.rowPause())
+	givenUp := a.accept(job, now, l.rowPause())
 	l.rows.job, l.rows.restUntil = nil, job.ended.Add(rowsRest*job.took)
 	l.rows.unsaved = true
 	l.dirty = l.dirty || len(l.memory.Rows.Links[job.link].Differing)+len(a.kept().Differing) > 0
