@@ -271,6 +271,9 @@ func (p *path) conclude(d demand, result logic.Result) Finding {
 			Evidence: p.between("nothing is known to imply it", d.what),
 			Probe:    "Add the same constraint on the publisher, as NOT VALID if the table is large.",
 		})
+		if d.rule != missingPartition {
+			open.Repair = f.Repair // for when a change settles it
+		}
 		p.suspect(open, rowWrites)
 	default:
 		p.add(f)

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -66,7 +67,7 @@ func (p *path) publishedIdentity(s *side, t *catalog.Table) {
 }
 
 // refusal reports that a side refuses to update or delete rows of a table that it publishes.
-func (p *path) refusal(s *side, rule *Rule, t *catalog.Table, refused catalog.Operations, message string, repair Step) {
+func (p *path) refusal(s *side, rule *Rule, t *catalog.Table, refused catalog.Operations, message string, repair ...Step) {
 	fact := fmt.Sprintf("%s has replica identity %s, and publishes %s", t.Name, t.Identity, refused)
 	if s == p.sub {
 		if refused = refused.Intersect(p.from.arriving()).Intersect(rowLookups); !refused.Any() {
@@ -81,12 +82,14 @@ func (p *path) refusal(s *side, rule *Rule, t *catalog.Table, refused catalog.Op
 	for s.parent(root) != nil {
 		root = s.parent(root)
 	}
-	repair.Side = s.name
+	for i := range repair {
+		repair[i].Side = cmp.Or(repair[i].Side, s.name)
+	}
 	f := Finding{
 		When: SomeOperations, Cause: "identity of " + root.Name.String(), Example: "any " + lookups(refused, "or"),
 		Message:  fmt.Sprintf("%s The publisher refuses %s on it.", message, lookups(refused, "and")),
 		Error:    fmt.Sprintf(`cannot %s table "%s"`, verb, t.Name.Name),
-		Evidence: []Evidence{p.observed(Writer, fact)}, Repair: []Step{repair},
+		Evidence: []Evidence{p.observed(Writer, fact)}, Repair: repair,
 		Rerun: fmt.Sprintf("%s a row of %s", lookups(refused, "or"), t.Name),
 	}
 	if rule == noReplicaIdentity {
@@ -147,8 +150,8 @@ func (p *path) identityCover(s *side, t *catalog.Table, m membership) {
 		return
 	}
 	identity, publication := identityColumns(t), ident.Quote(m.publication.Name)
-	report := func(message string, repair Step) {
-		p.refusal(s, identityNotCovered, t, m.publication.Operations, message, repair)
+	report := func(message string, repair ...Step) {
+		p.refusal(s, identityNotCovered, t, m.publication.Operations, message, repair...)
 	}
 	decide := func(note string) Step {
 		return Step{Action: Decide, Object: tableObject(t.Name), Note: note}
@@ -172,11 +175,33 @@ func (p *path) identityCover(s *side, t *catalog.Table, m membership) {
 		report(fmt.Sprintf("%s has REPLICA IDENTITY FULL, and a column list in %s.", t.Name, publication), byKey)
 	case list != nil && outside(identity, list) != nil:
 		report(fmt.Sprintf("The column list of %s leaves out %s, part of the replica identity of %s.",
-			publication, ident.List(outside(identity, list)), t.Name), byKey)
+			publication, ident.List(outside(identity, list)), t.Name), p.relist(s, m, outside(identity, list), byKey)...)
 	case list == nil && s.Server.Major() >= 18:
 		if unsent := slices.DeleteFunc(identity, func(name string) bool { return m.sends(t.Column(name)) }); len(unsent) > 0 {
 			report(fmt.Sprintf("The replica identity of %s takes in the generated column %s, which %s does not publish.",
 				t.Name, ident.List(unsent), publication), byKey)
 		}
+	}
+}
+
+// relist adds columns to a column list, where no other identity will do and the
+// subscriber has those columns already.
+func (p *path) relist(s *side, m membership, columns []string, otherwise Step) []Step {
+	if otherwise.Action != Decide || s != p.pub || p.to == nil || !slices.Contains(p.Sends(), m.publication.Name) ||
+		len(p.pub.heirs[m.listed.Name]) > 0 || slices.ContainsFunc(columns, func(name string) bool { return p.to.Column(name) == nil }) {
+		return []Step{otherwise}
+	}
+	definition := "(" + ident.List(slices.Concat(m.columnList(), columns)) + ")"
+	if filter := m.filter(); filter != nil {
+		sql, ok := p.text(s, filter)
+		if definition += " WHERE (" + sql + ")"; !ok {
+			return []Step{otherwise}
+		}
+	}
+	object, name := tableObject(m.listed.Name), m.publication.Name
+	return []Step{
+		{Action: Unpublish, Object: object, Name: name, Note: "Run this and the next step in one transaction."},
+		{Action: Publish, Object: object, Name: name, Definition: definition, Note: "Every reader of the publication then gets " + ident.List(columns) + "."},
+		p.recopy(),
 	}
 }

@@ -110,7 +110,9 @@ func (c *comparison) divergence(rule *Rule, object Object, r RowReport, message 
 			if example != "" {
 				f.Example = example
 			}
-			if !slices.ContainsFunc(f.Repair, func(s Step) bool { return s.Action == Backfill && (s.Object == object || s.Object == tableObject(r.Table)) }) {
+			if !slices.ContainsFunc(f.Repair, func(s Step) bool {
+				return s.Action == Backfill && (s.Object == object || s.Object == tableObject(r.Table))
+			}) {
 				f.Repair = append(slices.Clip(f.Repair), backfill)
 			}
 			return

@@ -132,7 +132,9 @@ func (p *path) typeDoubt(from, to *catalog.Column, verdict values.Verdict) {
 	}
 	f := p.typeFinding(from, to, reason)
 	f.Probe = fmt.Sprintf("On the subscriber, cast the text of the column's extreme values to %s, and compare.", to.Type.SQL)
-	p.suspect(p.report(unknownType, object, f), rowWrites)
+	f = p.report(unknownType, object, f)
+	f.Repair = p.widen(from, to, verdict) // for when a change settles it
+	p.suspect(f, rowWrites)
 }
 
 // typeTrouble returns the rule's finding, with what sets it off and its repair.

@@ -146,7 +146,7 @@ var statements = map[Action]string{
 	Grant:           "GRANT {definition} TO {name}",
 	SetSearchPath:   "ALTER FUNCTION {definition}",
 
-	Publish:             "ALTER PUBLICATION {name} ADD TABLE {object}",
+	Publish:             "ALTER PUBLICATION {name} ADD TABLE {object} {definition}",
 	SetPublication:      "ALTER PUBLICATION {object} SET ({definition})",
 	RefreshSubscription: "ALTER SUBSCRIPTION {object} REFRESH PUBLICATION",
 	EnableSubscription:  "ALTER SUBSCRIPTION {object} ENABLE",
@@ -175,6 +175,9 @@ func (s Step) SQL() string {
 	statement := statements[s.Action]
 	if statement == "" {
 		return ""
+	}
+	if s.Definition == "" {
+		statement = strings.TrimSuffix(statement, " {definition}")
 	}
 	return strings.NewReplacer(
 		"{object}", ident.Join(s.Object.Schema, s.Object.Name), "{column}", ident.Quote(s.Object.Column),

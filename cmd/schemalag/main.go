@@ -28,18 +28,21 @@ Exit codes: 0 all is well, 1 trouble is predicted, 2 trouble is reproduced, 3 it
 type cli struct {
 	globals
 
-	Check    checkCmd    `cmd:"" help:"Judge every link now."`
-	Watch    watchCmd    `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
-	Backlog  backlogCmd  `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
-	Snapshot snapshotCmd `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
-	Diff     diffCmd     `cmd:"" help:"Compare any two of: live, a label, a file."`
-	History  historyCmd  `cmd:"" help:"Show what changed when."`
-	Ack      ackCmd      `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
-	Explain  explainCmd  `cmd:"" help:"Show a rule's page, or list the rules."`
-	Init     initCmd     `cmd:"" help:"Write a config file."`
-	Doctor   doctorCmd   `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
-	Notify   notifyCmd   `cmd:"" help:"Try the notifiers."`
-	Demo     demoCmd     `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
+	Check     checkCmd     `cmd:"" help:"Judge every link now."`
+	Watch     watchCmd     `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
+	Backlog   backlogCmd   `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
+	Repair    repairCmd    `cmd:"" help:"Print the repair in its safe order, or with --apply carry it out."`
+	Verify    verifyCmd    `cmd:"" help:"Prove that the write which failed, or one like it, has crossed."`
+	Incidents incidentsCmd `cmd:"" help:"List incidents, show their records, contain or close them."`
+	Snapshot  snapshotCmd  `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
+	Diff      diffCmd      `cmd:"" help:"Compare any two of: live, a label, a file."`
+	History   historyCmd   `cmd:"" help:"Show what changed when."`
+	Ack       ackCmd       `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
+	Explain   explainCmd   `cmd:"" help:"Show a rule's page, or list the rules."`
+	Init      initCmd      `cmd:"" help:"Write a config file."`
+	Doctor    doctorCmd    `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
+	Notify    notifyCmd    `cmd:"" help:"Try the notifiers."`
+	Demo      demoCmd      `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -103,6 +106,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (code rep
 	if err != nil {
 		return a.fail(args, hinted{err, "schemalag --help lists the commands and flags."})
 	}
+	if a.Format == report.SQL && command.Command() != "repair" {
+		return a.fail(args, errors.New("only repair has --format sql"))
+	}
 	if err := command.Run(a); err != nil {
 		return a.fail(args, err)
 	}
@@ -134,7 +140,9 @@ func (a *app) fail(args []string, err error) report.Code {
 			_ = printer.Format.UnmarshalText([]byte(arg))
 		}
 	}
-	if failure.Err = errors.New(text); printer.Format != "" && printer.Format != report.Text {
+	if failure.Err = errors.New(text); printer.Format == report.SQL {
+		printer.Format = report.Text
+	} else if printer.Format != "" && printer.Format != report.Text {
 		printer.Out = a.stdout
 	}
 	_, _ = printer.Print(failure)

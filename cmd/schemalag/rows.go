@@ -3,13 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/rows"
@@ -59,14 +56,10 @@ func (f rowsFlags) options(a *app) (options rows.Options, done func(), err error
 	case f.Rows == sampleRows:
 		options.Budget = 30 * time.Second
 	}
-	if out, ok := a.stderr.(*os.File); !ok || f.Rows == "" || !term.IsTerminal(int(out.Fd())) {
+	if f.Rows == "" || !isTerminal(a.stderr) {
 		return options, done, nil
 	}
-	bar := progressbar.NewOptions64(1, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("comparing rows"),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionShowCount())
-	options.Progress = func(compared, total int64) {
-		bar.ChangeMax64(total + 1) // the total is an estimate, and a full bar stays full
-		_ = bar.Set64(compared)
-	}
+	bar := newBar(a.stderr, "comparing rows")
+	options.Progress = func(compared, total int64) { moveBar(bar, compared, total) }
 	return options, func() { _ = bar.Clear() }, nil
 }

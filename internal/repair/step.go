@@ -134,7 +134,9 @@ func is(actions ...diff.Action) func(Step) bool {
 	return func(s Step) bool { return slices.Contains(actions, s.Do.Action) }
 }
 
-func tableObject(name catalog.Name) diff.Object { return diff.Object{Schema: name.Schema, Name: name.Name} }
+func tableObject(name catalog.Name) diff.Object {
+	return diff.Object{Schema: name.Schema, Name: name.Name}
+}
 
 func onSubscriber(action diff.Action, object diff.Object, definition string) diff.Step {
 	return diff.Step{Side: diff.Subscriber, Action: action, Object: object, Definition: definition}

@@ -14,12 +14,14 @@ const (
 	JSON     Format = "json"
 	Markdown Format = "markdown"
 	Nagios   Format = "nagios"
+	// SQL is for a [Repair] alone.
+	SQL Format = "sql"
 )
 
 // UnmarshalText reads a format's name, in any letter case.
 func (f *Format) UnmarshalText(text []byte) error {
 	switch format := Format(strings.ToLower(string(text))); format {
-	case Text, JSON, Markdown, Nagios:
+	case Text, JSON, Markdown, Nagios, SQL:
 		*f = format
 		return nil
 	}

@@ -21,6 +21,8 @@ type page struct {
 	metrics []metric
 	// json returns a struct that embeds the envelope.
 	json func(envelope) any
+	// script is nil for a document that has no SQL to run.
+	script func() string
 }
 
 // writer is a format that people read. Every argument is raw text.

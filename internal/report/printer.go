@@ -42,6 +42,10 @@ func render(p page, format Format, all bool, s screen) (string, error) {
 		return renderNagios(p, all), nil
 	case JSON:
 		return renderJSON(p)
+	case SQL:
+		if p.script != nil {
+			return p.script(), nil
+		}
 	}
 	return "", fmt.Errorf("there is no format %q", format)
 }

@@ -76,7 +76,19 @@ type linkJSON struct {
 	Headline string      `json:"headline"`
 }
 
-func (a assessment) json(e envelope) any {
+type reportJSON struct {
+	envelope
+	Verdict  diff.Impact   `json:"verdict"`
+	Time     time.Time     `json:"time"`
+	Links    []linkJSON    `json:"links"`
+	Findings []findingJSON `json:"findings"`
+	Notes    []string      `json:"notes,omitempty"`
+	Changes  []Changes     `json:"changes,omitempty"`
+}
+
+func (a assessment) json(e envelope) any { return a.asJSON(e) }
+
+func (a assessment) asJSON(e envelope) reportJSON {
 	links, findings := []linkJSON{}, []findingJSON{}
 	for _, link := range a.links {
 		links = append(links, linkJSON{link.Link, link.verdict(), link.sentence()})
@@ -93,15 +105,7 @@ func (a assessment) json(e envelope) any {
 	for i := range changes {
 		changes[i].Changes = orEmpty(changes[i].Changes)
 	}
-	return struct {
-		envelope
-		Verdict  diff.Impact   `json:"verdict"`
-		Time     time.Time     `json:"time"`
-		Links    []linkJSON    `json:"links"`
-		Findings []findingJSON `json:"findings"`
-		Notes    []string      `json:"notes,omitempty"`
-		Changes  []Changes     `json:"changes,omitempty"`
-	}{e, a.verdict(), a.Time.UTC(), links, findings, a.Notes, changes}
+	return reportJSON{e, a.verdict(), a.Time.UTC(), links, findings, a.Notes, changes}
 }
 
 // metrics has the same figures in every run, as graphs need.
