@@ -63,15 +63,21 @@ func (t *table) differences(ctx context.Context, c chunk, ids []string) (map[str
 	if err != nil {
 		return nil, err
 	}
-	found := map[string]difference{}
-	for _, entries := range []map[string]entry{sent, kept} {
+	// Rows in flight are counted apart, so that they cannot crowd out those that stood still.
+	found, counts := map[string]difference{}, map[bool]int{}
+	for side, entries := range (both[map[string]entry]{sent, kept}) {
 		for id := range entries {
 			d := difference{sent[id], kept[id], later[id]}
-			if t.drifted(d.sent.state, d.kept.state) && (d.still() || t.Key != nil && d.sent.rows == 1 && d.later.rows == 1 && d.kept.rows <= 1) {
+			hot := t.Key != nil && d.sent.rows == 1 && d.later.rows == 1 && d.kept.rows <= 1
+			if side == subscriber && d.sent.rows > 0 || !t.drifted(d.sent.state, d.kept.state) || !d.still() && !hot {
+				continue
+			}
+			if counts[d.still()]++; ids != nil || counts[d.still()] <= 2*enough {
 				found[id] = d
 			}
 		}
 	}
+	t.report.AtLeast = t.report.AtLeast || ids == nil && counts[true] > 2*enough
 	if len(found) > 0 && !caughtUp {
 		return nil, errStalled
 	}
@@ -86,21 +92,10 @@ func (t *table) drill(ctx context.Context, c chunk) error {
 	if err != nil || len(first) == 0 {
 		return err
 	}
-	// Those that stood still come first, so that rows in flight cannot crowd them out.
-	var ids, moving []string
-	for _, id := range slices.Sorted(maps.Keys(first)) {
-		if first[id].still() {
-			ids = append(ids, id)
-		} else {
-			moving = append(moving, id)
-		}
-	}
-	t.report.AtLeast = t.report.AtLeast || len(ids) > 2*enough
-	ids = append(ids[:min(len(ids), 2*enough)], moving[:min(len(moving), 2*enough)]...)
 	if err := t.awaitCommits(ctx, stallAfter); err != nil {
 		return err
 	}
-	found, err := t.differences(ctx, c, ids)
+	found, err := t.differences(ctx, c, slices.Collect(maps.Keys(first)))
 	if err != nil {
 		return err
 	}

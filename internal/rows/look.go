@@ -20,6 +20,8 @@ type suspect struct {
 	key []string
 	// group and turn order the suspects so that those which may pair up are neighbours.
 	group, turn int64
+	// hash is that of its key, or of the row where there is none.
+	hash int64
 	// stale has the columns that stayed different while the stream wrote the row, in so many looks.
 	stale []int
 	looks int
@@ -68,6 +70,9 @@ func (m *mender) suspects(ctx context.Context, c chunk) ([]*suspect, error) {
 		from, args := m.within(side, c)
 		sql := fmt.Sprintf("SELECT %s, %s, %s, %s%s", m.id[side], m.keyTexts(), m.group[side], m.hash[side], from)
 		err := peek.Query(ctx, conn, m.timeout(), sql, args, []any{&s.id, &s.key, &s.group, &hash}, func() {
+			if s.hash = s.group; m.Key == nil {
+				s.hash = hash
+			}
 			// Only pairing can put many ids into one bucket. What it leaves out is mended afterwards.
 			if tallies[s.id] == nil && (!m.pairing || len(tallies) < (1+side)*chunkRows) {
 				tallies[s.id] = &tally{suspect: s}
@@ -123,11 +128,15 @@ func (m *mender) find(side int, c chunk, suspects []*suspect) (string, []any) {
 	}
 	bounds, args := m.bounds(c)
 	if m.keyTypes == nil {
-		ids := make([]string, len(suspects))
+		// This takes a scan, in which the hash spares most rows the writing of their id.
+		ids, hashes, hash := make([]string, len(suspects)), make([]int64, len(suspects)), m.group[side]
 		for i, s := range suspects {
-			ids[i] = s.id
+			ids[i], hashes[i] = s.id, s.hash
 		}
-		return from + bounds + m.among(side, len(args)+1), append(args, ids)
+		if m.Key == nil {
+			hash = m.hash[side]
+		}
+		return fmt.Sprintf("%s%s AND %s = ANY ($%d::int8[])%s", from, bounds, hash, len(args)+1, m.among(side, len(args)+2)), append(args, hashes, ids)
 	}
 	arrays := make([]string, len(m.Key))
 	for k, keyType := range m.keyTypes {
