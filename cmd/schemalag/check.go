@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -10,6 +11,9 @@ import (
 	"github.com/schemalag/schemalag/internal/monitor"
 	"github.com/schemalag/schemalag/internal/store"
 )
+
+// keepingTime bounds how long a check waits for the rerun oracle to keep its exhibits.
+const keepingTime = 5 * time.Second
 
 type checkCmd struct {
 	All bool `help:"Show harmless differences and acknowledged findings too, and fold nothing."`
@@ -44,7 +48,7 @@ func (c *checkCmd) Run(a *app) error {
 		r.Notes = append(r.Notes, "No ack was applied, as the state could not be read: "+err.Error())
 	}
 	if err := a.remember(cfg, state, outcomes); err != nil && stateErr == nil {
-		r.Notes = append(r.Notes, "The findings were not recorded as incidents, so schemalag verify will not know of them: "+err.Error())
+		r.Notes = append(r.Notes, "The findings were not recorded as incidents, or not in full, so schemalag verify may not know of them: "+err.Error())
 	}
 	return a.print(r, c.All)
 }
@@ -62,9 +66,18 @@ func (a *app) remember(cfg *config.Config, state *store.Store, outcomes []monito
 		}
 		defer func() { _ = state.Close() }()
 	}
-	for _, out := range outcomes {
-		if state != nil && len(out.Links) > 0 {
-			err = errors.Join(err, monitor.Note(a.ctx, out, state))
+	judged := slices.DeleteFunc(slices.Clone(outcomes), func(out monitor.Outcome) bool { return state == nil || len(out.Links) == 0 })
+	for _, out := range judged {
+		err = errors.Join(err, state.Note(a.ctx, out.Pair.Name, out.View(), time.Now()))
+	}
+	// What the oracle has not kept by then, the next command will.
+	ctx, cancel := context.WithTimeout(a.ctx, keepingTime)
+	defer cancel()
+	for _, out := range judged {
+		if err == nil {
+			if err = monitor.Note(ctx, out, state); ctx.Err() != nil {
+				return nil
+			}
 		}
 	}
 	if !troubled {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -54,11 +55,11 @@ func TestCommandsReachTheDaemon(t *testing.T) {
 	equal(t, []notify.Kind{notify.Alert, notify.Contained, notify.Repaired, notify.Verified}, waiting(t, daemon, "slack"))
 	_, events, err := command.Incident(ctx, id)
 	check(t, err)
-	timeline := ""
+	var timeline []string
 	for _, e := range events {
-		timeline += string(e.Kind) + " "
+		timeline = append(timeline, string(e.Kind))
 	}
-	equal(t, "began alerted contained repair-step ended oracle oracle closed ", timeline)
+	equal(t, "began alerted contained repair-step ended oracle oracle closed", strings.Join(timeline, " "))
 }
 
 func TestRacingCommandsMakeOneIncidentAndOneAlert(t *testing.T) {
