@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/ident"
@@ -99,7 +96,7 @@ func (c *verifyCmd) script(cfg *config.Config) (oracle.Script, error) {
 	case err != nil:
 	case len(cfg.Pairs) > 1:
 		err = hinted{errors.New("--rerun writes to one publisher, and several links were given"), "Choose one with --link NAME."}
-	case !c.Yes && !term.IsTerminal(int(os.Stdin.Fd())):
+	case !c.Yes && !isTerminal(os.Stdin):
 		err = hinted{errors.New("--rerun commits on the publisher, and there is no terminal to ask on"), "Pass --yes to go ahead."}
 	}
 	return script, err
@@ -131,19 +128,8 @@ func (c *verifyCmd) confirm(a *app, script oracle.Script, link monitor.Link) err
 	if len(lines) > shownLines {
 		lines = append(lines[:shownLines:shownLines], fmt.Sprintf("  … and %d more lines", len(lines)-shownLines))
 	}
-	_, _ = fmt.Fprintf(a.stderr, "%s\nCommit this on the publisher, %s? It will not be undone. [y/N] ",
-		strings.Join(lines, "\n"), ident.Printable(link.Publisher.Server.String()))
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-a.ctx.Done():
+	if !a.ask(fmt.Sprintf("%s\nCommit this on the publisher, %s? It will not be undone.", strings.Join(lines, "\n"), ident.Printable(link.Publisher.Server.String()))) {
+		return errors.New("nothing was run")
 	}
-	return errors.New("nothing was run")
+	return nil
 }

@@ -184,7 +184,7 @@ func (h *hearing) keep(ctx context.Context, in *incident.Incident) error {
 	}
 	for _, f := range findings {
 		e, err := h.exhibit(ctx, in.ID)
-		if err == nil && f.Impact.Trouble() && e.Wants(f) {
+		if err == nil && f.Impact.Trouble() && e.Wants(f, h.link(f.Link).Findings) {
 			err = h.consult(ctx, in, func(ctx context.Context, s *oracle.Session, e *oracle.Exhibit) error { return s.Keep(ctx, f, e) })
 		}
 		if err != nil {

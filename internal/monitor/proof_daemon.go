@@ -123,7 +123,7 @@ func (p *prover) runOnce(ctx context.Context) (err error) {
 	slices.SortStableFunc(due, func(a, b *incident.Incident) int { return p.looks[a.ID].proved.Compare(p.looks[b.ID].proved) })
 	began := time.Now()
 	for _, in := range due {
-		if in.State == incident.Repaired && time.Since(began) < proverTurn {
+		if awaitsProof(in) && time.Since(began) < proverTurn {
 			err = cmp.Or(p.prove(ctx, h, in), err)
 		}
 	}
@@ -146,8 +146,8 @@ func (p *prover) due(ctx context.Context) (due []*incident.Incident, err error) 
 		if !in.Worst().Impact.Trouble() || p.view.Links[in.Finding.Link].Planned {
 			continue
 		}
-		now := stage{repaired: in.State == incident.Repaired, status: in.Finding.Status}
-		if now.halted = now.repaired && halted[in.Finding.Link]; in.Finding.Transaction != nil {
+		now := stage{repaired: in.State == incident.Repaired, halted: halted[in.Finding.Link], status: in.Finding.Status}
+		if in.Finding.Transaction != nil {
 			now.failed = in.Finding.Transaction.LSN
 		}
 		l, known := p.looks[in.ID]
@@ -181,12 +181,18 @@ func (p *prover) read(ctx context.Context) Outcome {
 	return out
 }
 
+// awaitsProof reports whether the incident is repaired, or its subscription has
+// left the failing transaction behind with no repair, as after a SKIP.
+func awaitsProof(in *incident.Incident) bool {
+	return in.State == incident.Repaired || in.Trouble != nil && in.Trouble.Transaction != nil && in.Finding.Impact == diff.Halts && !in.Lost()
+}
+
 func (p *prover) keep(ctx context.Context, h *hearing, in *incident.Incident) error {
-	if err := h.keep(ctx, in); err != nil || in.State == incident.Repaired {
+	if err := h.keep(ctx, in); err != nil || awaitsProof(in) {
 		return err
 	}
 	e, err := h.exhibit(ctx, in.ID)
-	if err == nil && !e.Wants(in.Finding) {
+	if err == nil && !e.Wants(in.Finding, h.link(in.Finding.Link).Findings) {
 		p.looks[in.ID] = look{stage: p.looks[in.ID].stage}
 	}
 	return err

@@ -31,8 +31,10 @@ type Exhibit struct {
 	Reproduced bool `json:"reproduced,omitempty"`
 	// Failed has the transactions that the subscription stopped at, oldest first.
 	Failed []Mutation `json:"failed,omitempty"`
-	// Rerun is the last mutation that was run by hand and exercises the subject.
-	Rerun *Mutation `json:"rerun,omitempty"`
+	// Rerun is the last other mutation that exercises the subject: one that was run
+	// by hand, or that waited for the same repair. Borrowed is the last such to wait.
+	Rerun    *Mutation   `json:"rerun,omitempty"`
+	Borrowed catalog.LSN `json:"borrowed,omitempty"`
 	// Lost is set once rows were found not to have arrived. From then on a sample will not do.
 	Lost bool `json:"lost,omitempty"`
 	// Recopied is set once the table has been copied anew or mended.

@@ -217,6 +217,15 @@ func TestCommitOrigin(t *testing.T) {
 	b.expect("narrower-type", incident.ProvenByOrigin, "A later write")
 }
 
+func TestOneTransactionProvesWhatItsRepairEnds(t *testing.T) {
+	b, f := halting{
+		rule: "stricter-unique", schema: "CREATE TABLE t (id int PRIMARY KEY, s text)", subscriber: "CREATE UNIQUE INDEX own ON t (s)",
+		write: "INSERT INTO t VALUES (1, 'a'), (2, 'a')",
+	}.play(t)
+	b.Sub.Exec(t, "DROP INDEX own")
+	b.expect("index-entry-too-large", incident.RowMatches, f.Transaction.LSN.String())
+}
+
 func TestATriggerIsNotCalledALoss(t *testing.T) {
 	b, f := halting{write: addNote + "INSERT INTO t VALUES (3, 3)", subscriber: `
 		CREATE FUNCTION mask() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n = 0; RETURN NEW; END';

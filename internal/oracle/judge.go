@@ -82,7 +82,8 @@ func (s *Session) followAll(ctx context.Context, mutations []Mutation) (worst An
 }
 
 func (s *Session) repaired(ctx context.Context, f diff.Finding, e *Exhibit) (Answer, error) {
-	damaged := e.damaged(f)
+	// A failed transaction that left no sample may have been skipped, which no later write would show.
+	damaged := e.damaged(f) || e.lacks(f)
 	a, moot, err := s.followAll(ctx, e.Failed)
 	if err != nil || !moot && (a.Grade != incident.NotExercised || !e.Recopied) && (!damaged || !a.Grade.Passes()) {
 		return a, err

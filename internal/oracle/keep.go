@@ -17,9 +17,25 @@ const maxFailed = 100
 //go:embed sql/mark.sql
 var markSQL string
 
-// Wants reports whether [Session.Keep] would add to the exhibit of that finding.
-func (e *Exhibit) Wants(f diff.Finding) bool {
-	return e.Version == 0 || f.Status == diff.Reproduced && !e.Reproduced || e.lacks(f)
+// Wants reports whether [Session.Keep] would add to the exhibit of a finding among
+// those of its link.
+func (e *Exhibit) Wants(f diff.Finding, findings []diff.Finding) bool {
+	return e.Version == 0 || f.Status == diff.Reproduced && !e.Reproduced || e.lacks(f) || e.borrowed(f, findings) != nil
+}
+
+// borrowed returns the transaction of another finding that has the same repair, so
+// that it cannot cross before this one is repaired. It is nil once that was looked at.
+func (e *Exhibit) borrowed(f diff.Finding, findings []diff.Finding) *diff.Transaction {
+	shared := func(step diff.Step) bool {
+		return step.SQL() != "" && slices.ContainsFunc(f.Repair, func(own diff.Step) bool { return own.SQL() == step.SQL() })
+	}
+	for i := range findings {
+		if other := &findings[i]; f.Transaction == nil && other.Transaction != nil && other.Impact == diff.Halts && other.Transaction.LSN > e.Borrowed &&
+			slices.ContainsFunc(other.Repair, shared) {
+			return other.Transaction
+		}
+	}
+	return nil
 }
 
 func (e *Exhibit) lacks(f diff.Finding) bool {
@@ -45,6 +61,15 @@ func (s *Session) Keep(ctx context.Context, f diff.Finding, e *Exhibit) error {
 			[]any{s.Link.Reader.Slot}, []any{&oldest}, func() { e.Publisher.XID = older(e.Publisher.XID, oldest) })
 		if err != nil {
 			return err
+		}
+	}
+	if tx := e.borrowed(f, s.Result.Findings); tx != nil {
+		m, err := s.capture(ctx, tx.LSN)
+		if err != nil {
+			return err
+		}
+		if e.Borrowed = tx.LSN; m != nil && s.exercises(m, f, e.Subject) {
+			e.Rerun = m
 		}
 	}
 	if e.Reproduced = e.Reproduced || f.Status == diff.Reproduced; !e.lacks(f) {
