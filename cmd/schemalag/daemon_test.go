@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -47,7 +48,13 @@ type daemon struct {
 // start runs the daemon with a quick probe, unless the flags name another.
 func (u *dba) start(flags ...string) *daemon {
 	u.t.Helper()
-	d := &daemon{t: u.t, cmd: u.command(append(words("watch --probe-interval 200ms"), flags...)...), done: make(chan struct{})}
+	return u.background(append(words("watch --probe-interval 200ms"), flags...)...)
+}
+
+// background runs any command as it does the daemon.
+func (u *dba) background(args ...string) *daemon {
+	u.t.Helper()
+	d := &daemon{t: u.t, cmd: u.command(args...), done: make(chan struct{})}
 	d.cmd.Stderr = &d.log
 	if err := d.cmd.Start(); err != nil {
 		u.t.Fatal(err)
@@ -127,12 +134,19 @@ func newSlack(t *testing.T) fakeSlack {
 
 func (s fakeSlack) webhook() string { return "SCHEMALAG_SLACK_WEBHOOK=" + s.WebhookURL() }
 
-// next waits for the next post, which must have these texts.
+// The headings of the two posts that follow a repair.
+const unproven, verified = "Repaired, not yet proven: ", "Verified: "
+
+// next waits for the next post, which must have these texts. A proof comes at the
+// oracle's own pace, so it is passed over unless it is asked for.
 func (s fakeSlack) next(texts ...string) slackmock.Post {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), longest)
 	defer cancel()
 	post, err := s.Next(ctx)
+	for err == nil && strings.Contains(post.Text, verified) && !slices.Contains(texts, verified) {
+		post, err = s.Next(ctx)
+	}
 	if err != nil {
 		s.t.Fatalf("want %q: %v", texts, err)
 	}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"database/sql"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,7 +29,7 @@ func TestBotKeepsAThreadAcrossRestarts(t *testing.T) {
 	pgtest.Eventually(t, "the ending, and the update of the alert", func() bool {
 		n := 0
 		for _, post := range slack.Posts() {
-			if strings.Contains(post.Text, "Resolved") {
+			if strings.Contains(post.Text, verified) {
 				n++
 			}
 		}
@@ -73,17 +71,17 @@ func TestAlertsOutlastOutagesAndRestarts(t *testing.T) {
 			d = u.watch()
 			slack.next("will halt", "nickname")
 			slack.next("will halt", "email")
-			slack.next("Resolved", "nickname")
+			slack.next(unproven, "nickname")
 			// Messages are recorded in turn, so the fourth comes after the three.
 			slack.SetDown(true)
 			link.Sub.Exec(t, "ALTER TABLE customers ADD COLUMN email text")
-			d.logs(`not delivered yet" notifier=slack kind=resolved`)
+			d.logs(`not delivered yet" notifier=slack kind=repaired`)
 			d.end(sig)
 			awaitGone(t, link.Pub)
 
 			slack.SetDown(false)
 			u.watch()
-			slack.next("Resolved", "email")
+			slack.next(unproven, "email")
 			slack.nothingElse(link)
 		})
 	}
@@ -95,11 +93,7 @@ func TestFailingStateIsLoggedOnceAndTriedAgain(t *testing.T) {
 	u := dbaOf(t, link, "app").with(slack.webhook())
 	d := u.watch()
 	pgtest.Eventually(t, "the first snapshots", func() bool { return len(u.json(0, "history").Entries) == 2 })
-	db, err := sql.Open("sqlite", "file:"+filepath.Join(u.stateDir(), "state.db")+"?_pragma=busy_timeout(60000)")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+	db := u.openState()
 	each := func(statement string) {
 		t.Helper()
 		for _, table := range words("snapshots incidents") {

@@ -96,7 +96,7 @@ func TestWatchNamesAConflict(t *testing.T) {
 			d.stop()
 			d = u.watch()
 			link.Sub.Exec(t, "DELETE FROM customers")
-			lacks(t, slack.next("Resolved", "row-conflict").Text, "catalogs agree")
+			lacks(t, slack.next(unproven, "row-conflict").Text, "catalogs agree")
 			link.Settle(t)
 			slack.nothingElse(link)
 			keepsPrivate(t, u, d, slack, secret)
@@ -115,7 +115,7 @@ func TestRepairEndsAHaltOnceBeforeTheRetry(t *testing.T) {
 	slack.next("is halted on public.customers.name")
 	d.logs("state=halted")
 	link.Sub.Exec(t, "ALTER TABLE customers ALTER name TYPE text")
-	slack.next("Resolved")
+	slack.next(unproven)
 	link.Settle(t)
 	slack.nothingElse(link)
 }
@@ -130,10 +130,10 @@ func TestWatchFindsTheCauseBehindTheFirst(t *testing.T) {
 	slack.next("is halted on public.customers")
 	link.Sub.Exec(t, "DELETE FROM customers")
 	both := slack.next().Text + slack.next().Text
-	contains(t, both, "Resolved", "is halted on public.orders", second+", at LSN")
+	contains(t, both, unproven, "is halted on public.orders", second+", at LSN")
 	lacks(t, both, "unexplained")
 	link.Sub.Exec(t, "DELETE FROM orders")
-	slack.next("Resolved", "public.orders")
+	slack.next(unproven, "public.orders")
 	slack.nothingElse(link)
 }
 
@@ -148,7 +148,7 @@ func TestUnexplainedHaltOutlastsARestart(t *testing.T) {
 	d.stop()
 	u.watch().logs("verdict=halts")
 	link.Sub.Exec(t, "DELETE FROM customers")
-	slack.next("Resolved", "unexplained-halt")
+	slack.next(unproven, "unexplained-halt")
 	slack.nothingElse(link)
 }
 
@@ -181,7 +181,8 @@ func TestStuckSubscriptionIsSeldomScanned(t *testing.T) {
 	}
 	d.stop()
 	const firstRescan = 15 * time.Second
-	if scans, lived := count(slotCopy), time.Since(began); scans < 1 || scans > 1+int(lived/firstRescan) {
+	// One scan finds the cause, and one keeps the failed transaction for the oracle.
+	if scans, lived := count(slotCopy), time.Since(began); scans < 1 || scans > 2+int(lived/firstRescan) {
 		t.Errorf("the backlog was read %d times in %s", scans, lived)
 	}
 	awaitGone(t, link.Pub)

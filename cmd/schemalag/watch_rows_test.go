@@ -48,7 +48,7 @@ func TestWatchComparesARewrittenTable(t *testing.T) {
 	link.Sub.Exec(t, "UPDATE orders SET total = total / 100")
 	d.signal(syscall.SIGHUP)
 	slack.next("the rows agree again on public.orders.total")
-	d.logs("equal=1")
+	slack.next(verified, "public.orders.total")
 	keepsPrivate(t, u, d, slack, secret)
 	d.stop()
 }

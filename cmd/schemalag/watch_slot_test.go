@@ -39,7 +39,7 @@ func TestSlotMadeAnewLosesChanges(t *testing.T) {
 		d.stop()
 		link.Pub.Exec(t, "INSERT INTO orders VALUES (1, 1); SELECT "+makeSlot(link))
 		u.watch()
-		contains(t, slack.next().Text+slack.next().Text, "Resolved", "lost-changes", "was made anew")
+		contains(t, slack.next().Text+slack.next().Text, unproven, "lost-changes", "was made anew")
 		u.finds(2, checkWords, "lost-changes "+link.Name)
 	})
 	t.Run("between two readings", func(t *testing.T) {

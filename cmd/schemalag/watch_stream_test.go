@@ -42,7 +42,7 @@ func TestWriteReproducesDrift(t *testing.T) {
 	}
 
 	link.Sub.Exec(t, addNickname)
-	slack.next("Resolved")
+	slack.next(unproven)
 	byDSN.finds(0, words("check"))
 	slack.nothingElse(link)
 }
@@ -72,7 +72,7 @@ func TestStreamShowsWhatCameAndWent(t *testing.T) {
 			u.finds(2, words("check"), c.finding)
 			u.watch().logs("verdict=halts")
 			link.Sub.Exec(t, c.repair)
-			slack.next("Resolved")
+			slack.next(unproven)
 			link.Settle(t)
 			link.Sub.Exec(t, c.tidy)
 			slack.nothingElse(link)
@@ -94,7 +94,7 @@ func TestSkipEndsWhatCameAndWent(t *testing.T) {
 		return link.Sub.Try(fmt.Sprintf("SELECT pg_replication_origin_advance('pg_' || oid, '%s') FROM pg_subscription WHERE subname = '%s'", past, link.Name)) == nil
 	})
 	link.Pub.Exec(t, "INSERT INTO orders VALUES (2, 1)")
-	slack.next("Resolved")
+	slack.until("lost changes to public.orders.nickname")
 	u.finds(0, words("check"))
 }
 
@@ -152,7 +152,7 @@ func TestRequiredStreamIsRefused(t *testing.T) {
 	link.Pub.Exec(t, addNickname)
 	slack.next("will halt")
 	link.Sub.Exec(t, addNickname)
-	slack.next("Resolved", "nickname")
+	slack.next(unproven, "nickname")
 	link.Pub.Exec(t, "ALTER ROLE app REPLICATION")
 	d.signal(syscall.SIGHUP)
 	slack.next("Resolved", "no-stream")

@@ -28,8 +28,8 @@ func TestWatchPostsDriftAndRepair(t *testing.T) {
 	}
 
 	link.Sub.Exec(t, alert.Steps[0].SQL)
-	slack.next("Resolved", "public.orders.nickname")
-	if ending := hook.next("resolved"); ending.Items[0].ID != alert.Items[0].ID || !ending.Since.Equal(alert.Since) {
+	slack.next(unproven, "public.orders.nickname")
+	if ending := hook.next("repaired"); ending.Items[0].ID != alert.Items[0].ID || !ending.Since.Equal(alert.Since) {
 		t.Errorf("got %+v after %+v", ending, alert)
 	}
 	slack.nothingElse(link)
@@ -170,7 +170,7 @@ func TestWatchReloads(t *testing.T) {
 	d.signal(syscall.SIGHUP)
 	d.logs("checked pair=two")
 	first.Sub.Exec(t, addNickname)
-	recent.next("Resolved", first.Name)
+	recent.next(unproven, first.Name)
 	if n := d.count(`saves that)" pair=one`); n != 1 {
 		t.Errorf("the stream of an unchanged pair started %d times", n)
 	}
