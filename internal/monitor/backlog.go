@@ -56,8 +56,7 @@ func Backlogs(ctx context.Context, pair config.Pair, state *store.Store, request
 
 func (c *checker) survey(ctx context.Context, link Link, v *vitals, request backlog.Request) (listing backlog.Listing, err error) {
 	reading := v.health.Reading
-	gaveUp := v.health.State == replication.Disabled && link.Reader.DisableOnError && reading.Subscriber.ApplyErrors > 0
-	known := backlog.Known{Idle: v.health.State == replication.Idle, Halted: v.kind == diff.Crashing || gaveUp, Refusal: v.cause.Refusal}
+	known := backlog.Known{Idle: v.health.State == replication.Idle, Halted: v.kind == diff.Crashing || v.gaveUp(link.Reader), Refusal: v.cause.Refusal}
 	err = c.together(ctx, request.MaxTime+examineTimeout, func(ctx context.Context) error {
 		source, err := c.source(link.Link, link.Result, reading)
 		if err == nil {

@@ -97,13 +97,18 @@ func (c *checker) examine(ctx context.Context, link *diff.Link, result diff.Resu
 	}
 	quiet := time.Now().Before(v.quietUntil)
 	link.Stall = v.stall(quiet, c.lossOf(*link))
-	confirmed := v.kind == diff.Crashing && (!quiet || v.cause.Confirmed)
+	confirmed := (v.kind == diff.Crashing || v.gaveUp(link.Reader)) && (!quiet || v.cause.Confirmed)
 	sightings := v.cause.Sightings(confirmed)
 	if v.cause.Confirmed = confirmed; link.Stall == nil && len(sightings) == 0 {
 		return result
 	}
 	link.Sightings = slices.Concat(link.Sightings, sightings)
 	return diff.Compare(*link)
+}
+
+// gaveUp reports whether an error seems to have disabled the subscription.
+func (v *vitals) gaveUp(s *catalog.Subscription) bool {
+	return v.health.State == replication.Disabled && s.DisableOnError && v.health.Reading.Subscriber.ApplyErrors > 0
 }
 
 func (c *checker) sampler(link *diff.Link) func(context.Context) (replication.Reading, error) {
