@@ -63,9 +63,10 @@ func (t *table) differences(ctx context.Context, c chunk, ids []string) (map[str
 	if err != nil {
 		return nil, err
 	}
-	// Rows in flight are counted apart, so that they cannot crowd out those that stood still.
-	found, counts := map[string]difference{}, map[bool]int{}
-	for side, entries := range (both[map[string]entry]{sent, kept}) {
+	found := map[string]difference{}
+	for side, entries := range []map[string]entry{publisher: sent, subscriber: kept} {
+		// Rows in flight are counted apart, so that they cannot crowd out those that stood still.
+		counts := map[bool]int{}
 		for id := range entries {
 			d := difference{sent[id], kept[id], later[id]}
 			hot := t.Key != nil && d.sent.rows == 1 && d.later.rows == 1 && d.kept.rows <= 1
@@ -76,8 +77,8 @@ func (t *table) differences(ctx context.Context, c chunk, ids []string) (map[str
 				found[id] = d
 			}
 		}
+		t.report.AtLeast = t.report.AtLeast || ids == nil && counts[true] > 2*enough
 	}
-	t.report.AtLeast = t.report.AtLeast || ids == nil && counts[true] > 2*enough
 	if len(found) > 0 && !caughtUp {
 		return nil, errStalled
 	}
@@ -172,7 +173,7 @@ func (t *table) count(found map[string]difference) {
 		}
 	}
 	// Without a key, as many rows gone as come, and alike in some column, are most likely the same rows, changed.
-	if t.Key == nil && missing > 0 && missing == extra && slices.Contains(imbalance, 0) && slices.ContainsFunc(imbalance, func(n int64) bool { return n != 0 }) {
+	if t.Key == nil && !t.report.AtLeast && missing > 0 && missing == extra && slices.Contains(imbalance, 0) && slices.ContainsFunc(imbalance, func(n int64) bool { return n != 0 }) {
 		for i, name := range t.Columns {
 			if imbalance[i] != 0 {
 				t.report.Columns[name] += missing

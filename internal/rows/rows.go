@@ -1,12 +1,13 @@
-// Package rows compares the rows of a link's tables, to find what no catalog shows.
+// Package rows compares the rows of a link's tables, to find what no catalog shows, and mends them.
 //
 // A table is cut into ranges of its key, and each server sums the hashes of a
 // range's rows, so little but sums crosses the network. A range whose sums differ
 // is listed row by row. A row counts as different only if it stood still on the
 // publisher while the subscriber caught up, twice over: rows in flight are no alarm.
 //
-// Every query is short and read-only, and gives way to locks. A table that has no
-// key, or whose key sorts differently on the two sides, takes one scan.
+// Only [Mend] and [Remove] write, and on the subscriber alone. Every other query is read-only,
+// and gives way to locks. A table that has no key, or whose key sorts differently on
+// the two sides, takes one scan.
 package rows
 
 import (

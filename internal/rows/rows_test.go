@@ -49,18 +49,20 @@ func TestLargeTablesByRangeAndByBucket(t *testing.T) {
 		CREATE TABLE keyed (zone text, id int, amount numeric, note text, PRIMARY KEY (zone, id));
 		INSERT INTO keyed SELECT n %% 3, n, n, 'x' FROM generate_series(1, %d) n;
 		CREATE TABLE keyless AS SELECT id / 2 AS id, 0 AS amount FROM keyed; ALTER TABLE keyless REPLICA IDENTITY FULL;
+		CREATE TABLE rewritten AS SELECT n, 0 AS same, 1 AS v FROM generate_series(1, 2500) n;
 		CREATE TABLE swollen (id int PRIMARY KEY); ANALYZE`, n))
 	link.Sub.Exec(t, fmt.Sprintf(`
 		UPDATE keyed SET amount = -amount WHERE id IN (1, 70000); UPDATE keyed SET note = NULL WHERE id = 1;
 		DELETE FROM keyed WHERE id = 99999; INSERT INTO keyed VALUES ('', 0), ('9', 0);
 		DELETE FROM keyless WHERE ctid = (SELECT min(ctid) FROM keyless WHERE id = 7);
-		INSERT INTO swollen SELECT generate_series(1, %d)`, n))
+		ALTER TABLE rewritten ALTER v TYPE int USING 2; INSERT INTO swollen SELECT generate_series(1, %d)`, n))
 	var last int64
 	reports := compared(t, link, "monitor", Options{Progress: func(done, _ int64) { last = done }})
 	want(t, reports["keyed"], diff.RowReport{Compared: n, Whole: true, Missing: 1, Extra: 2, Changed: 2, Columns: map[string]int64{"amount": 2, "note": 1}})
 	want(t, reports["keyless"], diff.RowReport{Compared: n, Whole: true, Missing: 1})
 	want(t, reports["swollen"], diff.RowReport{Whole: true, Extra: 2 * enough, AtLeast: true})
-	if last != 2*n {
+	want(t, reports["rewritten"], diff.RowReport{Compared: 2500, Whole: true, Missing: 2 * enough, Extra: 2 * enough, AtLeast: true})
+	if last != 2*n+2500 {
 		t.Errorf("progress ended at %d", last)
 	}
 }

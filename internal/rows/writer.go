@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -103,7 +103,7 @@ func private(err error) error {
 		return fmt.Errorf("%w: column %s may not be NULL", ErrNotKept, ident.Quote(e.ColumnName))
 	case class == "22" || class == "23" || class == "54":
 		return fmt.Errorf("%w: a type, an index or the partitions have no room for one (SQLSTATE %s)", ErrNotKept, e.Code)
-	case e.Where == "" && strings.Contains("08 0A 25 3F 42 53 55 57", class): // these name objects only
+	case e.Where == "" && slices.Contains([]string{"08", "0A", "25", "3F", "42", "53", "55", "57"}, class): // these name objects only
 		return fmt.Errorf("%s (SQLSTATE %s)", e.Message, e.Code)
 	}
 	return fmt.Errorf("the statement failed with SQLSTATE %s, and the server's log says why", e.Code)
