@@ -102,7 +102,11 @@ func (p *path) missingColumn(from *catalog.Column) {
 			f.Message += fmt.Sprintf(" It has %s in that place and of that type, so this looks like a rename.", ident.Quote(former.Name))
 			rename.Note = "If they are different columns, add the new one instead."
 		}
-		f.Repair = []Step{drain(old), rename}
+		if f.Repair = []Step{drain(old), rename}; !sure {
+			f.Repair = append(f.Repair, Step{
+				Side: Subscriber, Action: Backfill, Object: Object{old.Schema, old.Name, from.Name}, Note: "Compare the column: if it was a rename, no value differs.",
+			})
+		}
 		if p.renamed == nil {
 			p.renamed = map[string]bool{}
 		}

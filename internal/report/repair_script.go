@@ -95,7 +95,7 @@ func (b *scriptWriter) group(link repair.Link, number int, group []repair.Step) 
 	refusal := b.gate.Refusal(group)
 	for _, step := range group {
 		if step.Phase == repair.Release && step.Do.Action == diff.RenameTable || refusal == "" && len(step.SQL) == 0 {
-			refusal = "Only schemalag repair --apply does this."
+			refusal = "Only schemalag repair --apply does this. After this script, give it --rows."
 		}
 	}
 	line := func(sql string) { b.WriteString(when(refusal != "", "-- ") + sql + "\n") }
