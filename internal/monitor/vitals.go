@@ -124,6 +124,9 @@ func (v *vitals) learn(health replication.Health, err error) error {
 	v.health, v.loss = health, cmp.Or(v.loss, lossBetween(v.health, health))
 	switch health.State {
 	case replication.Undecided:
+		if v.cause.Passed(health.Reading) {
+			v.kind = "" // that halt is over, and a next one is to be looked into before it is told
+		}
 	case replication.Halted:
 		v.kind = diff.Crashing
 	case replication.CannotConnect:
