@@ -22,6 +22,7 @@ type verifyCmd struct {
 	Yes        bool          `help:"Do not ask before --rerun commits."`
 	Wait       time.Duration `default:"15s" help:"How long the subscriber may take to apply what is followed."`
 	ShowValues bool          `help:"Show the keys of rows that were lost."`
+	All        bool          `help:"Show every answer, and fold nothing."`
 }
 
 func (c *verifyCmd) Help() string {
@@ -73,7 +74,7 @@ func (c *verifyCmd) Run(a *app) error {
 	case len(all) == 0 && options.Incident != "":
 		return fmt.Errorf("incident %s is not of a subscription between these databases, or is no longer watched", options.Incident)
 	}
-	return a.print(all, false)
+	return a.print(all, c.All)
 }
 
 func verifyPairs(a *app, pairs []config.Pair, state *store.Store, options monitor.ProofOptions) (all report.Verifications, err error) {

@@ -42,6 +42,9 @@ func TestVerifyAfterASkip(t *testing.T) {
 	halt(t, link, "INSERT INTO orders VALUES ('"+secret+"', 'x')")
 	v := u.verifies(2, "", incident.Failed)[0]
 
+	slack := newSlack(t)
+	d := u.with(slack.webhook()).watch()
+	slack.until("is halted")
 	skip := fmt.Sprintf("ALTER SUBSCRIPTION %s SKIP (lsn = '%s');", link.Name, v.Transaction.LSN)
 	if link.Sub.Server.Major < 15 {
 		stop(t, link)
@@ -50,6 +53,8 @@ func TestVerifyAfterASkip(t *testing.T) {
 	}
 	link.Sub.Exec(t, skip)
 	pgtest.Eventually(t, "the skip", func() bool { return link.TrySettle() == nil })
+	lacks(t, slack.until("lost changes to public.orders.nickname"), secret) // with no repair yet
+	d.stop()
 	link.Sub.Exec(t, addNickname)
 	link.Pub.Exec(t, "INSERT INTO orders VALUES ('later', 'y')")
 	for _, format := range words("text markdown nagios json") {

@@ -61,11 +61,6 @@ func (r *rescue) change(line []byte) error {
 	return err
 }
 
-func (r *rescue) record(record Record) error {
-	r.Changes++
-	return json.NewEncoder(r.out).Encode(record)
-}
-
 // finish gives the file its name. Without force, that fails if the name is taken.
 func (r *rescue) finish(complete, force bool) error {
 	err := json.NewEncoder(r.out).Encode(struct {

@@ -181,7 +181,11 @@ func TestARowThatIsGoneProvesNothing(t *testing.T) {
 	b, f := halting{write: addNote + "INSERT INTO t VALUES (3, 3, now(), 'x')", then: "DELETE FROM t WHERE id = 3"}.play(t)
 	b.Sub.Exec(t, addNote)
 	b.Settle(t)
-	b.expect(f.Rule, incident.NotExercised, "INSERT a row into public.t with a value in note")
+	v := b.expect(f.Rule, incident.NotExercised, "INSERT a row into public.t with a value in note")
+	if err := b.state.Prove(t.Context(), v.Incident, incident.Proof{Grade: incident.RehearsedOnly}); err != nil {
+		t.Fatal(err)
+	}
+	b.expect(f.Rule, incident.RehearsedOnly)
 	if err := monitor.Recopied(t.Context(), b.check(), b.state, b.Name, catalog.Name{Schema: "public", Name: "t"}); err != nil {
 		t.Fatal(err)
 	}

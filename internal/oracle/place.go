@@ -115,7 +115,7 @@ func (p *place) where(side diff.Side, key map[string]backlog.Value) (sql string,
 // lookUp returns a side's rows with that key, in an order that depends on their
 // values alone. known is false if the side would not say.
 func (p *place) lookUp(ctx context.Context, side diff.Side, key map[string]backlog.Value) (found []version, known bool, err error) {
-	if p.unanswered[side] != nil {
+	if _, given := p.unanswered[side]; given {
 		return nil, false, nil
 	}
 	hashes, own := rows.Hashes(p.Link, p.Mirror)

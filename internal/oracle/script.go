@@ -51,7 +51,8 @@ func parseScript(text string) ([]sqlparse.Statement, error) {
 		case slices.Contains([]string{"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT"}, word):
 			return nil, fmt.Errorf("line %d: the file is run as one transaction, so it can have only a plain BEGIN first with a COMMIT last", s.Line)
 		case !slices.Contains(mutations, word):
-			return nil, fmt.Errorf("line %d: a rerun changes rows, so each statement begins with one of %s", s.Line, strings.Join(mutations, ", "))
+			return nil, fmt.Errorf("line %d: a rerun changes rows, so each statement begins with one of %s, and not with %.20q",
+				s.Line, strings.Join(mutations, ", "), word)
 		}
 	}
 	if len(statements) == 0 {

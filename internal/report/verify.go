@@ -102,9 +102,14 @@ func (vs Verifications) page() page {
 	return p
 }
 
-func (vs Verifications) body(w writer, _ bool) {
+func (vs Verifications) body(w writer, all bool) {
+	const few = 20
 	var advice []string
-	for _, v := range vs {
+	shown, hidden := fold(vs, few, all)
+	if hidden > 0 {
+		advice = []string{fmt.Sprintf("%d more%s", hidden, allHint)}
+	}
+	for _, v := range shown {
 		name := cmp.Or(when(v.Rule != "", v.Object.String()), "the rerun")
 		w.item(cmp.Or(when(v.Undone, "undone"), string(v.Grade)), name, string(v.Rule), when(v.Link != vs[0].Link, v.Link), when(v.Incident != "", "incident "+string(v.Incident)))
 		w.prose("", v.Detail)
