@@ -44,7 +44,7 @@ func Run(ctx context.Context, opts Options) (report.Outcomes, error) {
 		return report.Outcomes{}, err
 	}
 	s := &story{narrator: &narrator{out: opts.Out}, keep: opts.Keep}
-	result := report.Outcomes{Headline: "The drift was predicted, reproduced and repaired"}
+	result := report.Outcomes{Headline: "The drift was predicted, reproduced, repaired and verified"}
 	result.Outcomes, err = s.play(ctx)
 	err = errors.Join(err, s.daemon.stop())
 	if err == nil && opts.Keep {

@@ -113,7 +113,8 @@ func TestTellsTheWholeStory(t *testing.T) {
 		`\(db1/shop → db2/shop\) is compatible`,
 		`db1=# ALTER TABLE orders ADD COLUMN`, `\d\.\d s later`, `🚨 .* will halt`, `HALTS +public.orders.gift_note +missing-column`,
 		`db1=# INSERT`, `ERROR: .* missing replicated column`, `🚨 .* is halted`, `Transaction: \d+, at LSN \w+/\w+`,
-		`db2=# ALTER TABLE public.orders ADD COLUMN gift_note text;`, `Enjoy!`, `✅ Resolved`, `is compatible`, `servers are stopped`)
+		`schemalag repair --apply`, `ALTER TABLE public.orders ADD COLUMN gift_note text;`, `Enjoy!`,
+		`✅ Verified`, `schemalag verify`, `is verified \(proven by commit origin\)`, `servers are stopped`)
 	if stderr != "" {
 		t.Errorf("stderr: %s", stderr)
 	}

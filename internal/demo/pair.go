@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/sandbox"
 )
 
@@ -30,20 +29,16 @@ const (
 )
 
 // settings leave room for a second daemon's stream beside table syncs, and keep
-// a halted subscription that is left running from filling its log.
-var settings = map[string]string{"max_replication_slots": "20", "max_wal_senders": "20", "wal_retrieve_retry_interval": "500ms"}
+// a halted subscription that is left running from filling its log. Commit times
+// give verify its best grade.
+var settings = map[string]string{
+	"max_replication_slots": "20", "max_wal_senders": "20", "wal_retrieve_retry_interval": "500ms", "track_commit_timestamp": "on",
+}
 
 // pair is the two servers. Its zero value has none.
 type pair struct{ pub, sub *database }
 
 func (p *pair) both() []*database { return []*database{p.pub, p.sub} }
-
-func (p *pair) side(side diff.Side) *database {
-	if side == diff.Publisher {
-		return p.pub
-	}
-	return p.sub
-}
 
 // start returns once the subscriber has copied every table.
 func (p *pair) start(ctx context.Context, keep bool) error {

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -30,7 +29,8 @@ var steps = []struct {
 	{"watch", "Start the daemon. So far, all is well", (*story).watch},
 	{"drift", "Someone adds a column, on the publisher only", (*story).drift},
 	{"halt", "Nobody acts, and an order comes in", (*story).halt},
-	{"repair", "Run the repair that the alert suggests", (*story).repair},
+	{"repair", "Have schemalag plan the repair, and carry it out", (*story).repair},
+	{"verify", "A stream that moves is no proof. The order that failed must read back right", (*story).verify},
 }
 
 // story is what the steps share.
@@ -39,8 +39,6 @@ type story struct {
 	keep   bool
 	pair   pair
 	daemon daemon
-	// finding is what check has predicted.
-	finding diff.Finding
 }
 
 func (s *story) start(ctx context.Context) (string, error) {
@@ -58,7 +56,7 @@ func (s *story) watch(ctx context.Context) (string, error) {
 	if err := s.daemon.start(ctx, s.pair); err != nil {
 		return "", err
 	}
-	s.say("It logs in as an ordinary role that may replicate. A local stand-in plays Slack.")
+	s.say("It logs in as an ordinary role that may read and replicate. A local stand-in plays Slack.")
 	_, err := s.check(ctx, report.OK)
 	return "The schemas are compatible.", err
 }
@@ -81,7 +79,6 @@ func (s *story) drift(ctx context.Context) (string, error) {
 	if len(findings) != 1 {
 		return "", fmt.Errorf("check has %d findings, and should have one", len(findings))
 	}
-	s.finding = findings[0]
 	return fmt.Sprintf("Slack was told of %s %.1f s after the DDL, before any row was written.", drifted, delay), nil
 }
 
@@ -107,32 +104,6 @@ func (s *story) halt(ctx context.Context) (string, error) {
 	return "The subscription halted, and Slack was told of transaction " + xid + ".", nil
 }
 
-func (s *story) repair(ctx context.Context) (string, error) {
-	if len(s.finding.Repair) == 0 {
-		return "", errors.New("the finding suggests no repair")
-	}
-	for _, step := range s.finding.Repair {
-		if step.SQL() == "" {
-			return "", fmt.Errorf("the repair has a step for a person: %s", step.Note)
-		}
-		if err := s.execute(ctx, s.pair.side(step.Side), step.SQL()); err != nil {
-			return "", err
-		}
-	}
-	if err := s.pair.sub.await(ctx, "the order to arrive", readSQL, written); err != nil {
-		return "", err
-	}
-	s.say("The subscription goes on by itself, and the order arrives:")
-	s.say("%s=# %s\n%s", s.pair.sub.name, readSQL, written)
-	post, err := s.daemon.message(ctx, drifted, "Resolved")
-	if err != nil {
-		return "", err
-	}
-	s.slack("Slack is told that it is over:", post)
-	_, err = s.check(ctx, report.OK)
-	return "The suggested repair let the row arrive, and Slack was told.", err
-}
-
 func (s *story) execute(ctx context.Context, db *database, sql string) error {
 	s.say("%s=# %s", db.name, sql)
 	return db.exec(ctx, sql)
@@ -149,12 +120,17 @@ func (s *story) check(ctx context.Context, want report.Code) ([]diff.Finding, er
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
+	return outcomes[0].All(), s.show("check", monitor.Report(outcomes, nil, time.Now()), want)
+}
+
+// show quotes a command's result, which must have that exit code.
+func (s *story) show(command string, result report.Document, want report.Code) error {
 	var text strings.Builder
-	code, err := report.Printer{Out: &text}.Print(monitor.Report(outcomes, nil, time.Now()))
-	s.say("$ schemalag check")
+	code, err := report.Printer{Out: &text}.Print(result)
+	s.say("$ schemalag %s", command)
 	s.quote(text.String())
 	if err == nil && code != want {
-		err = fmt.Errorf("check's exit code is %d, and should be %d", code, want)
+		err = fmt.Errorf("the exit code of %s is %d, and should be %d", command, code, want)
 	}
-	return outcomes[0].All(), err
+	return err
 }

@@ -16,5 +16,6 @@ CREATE TABLE public.orders (
     placed_at   timestamptz NOT NULL DEFAULT pg_catalog.now()
 );
 
--- The role that schemalag logs in as. It is granted nothing on the tables.
+-- The role that schemalag logs in as. It reads the tables only to prove a repair.
 CREATE ROLE monitor LOGIN;
+GRANT SELECT ON ALL TABLES IN SCHEMA public TO monitor;
