@@ -53,15 +53,16 @@ type backfillMeter struct {
 }
 
 func (m *backfillMeter) show(table string, done, total int64) {
-	if isTerminal(m.stderr) {
+	switch {
+	case isTerminal(m.stderr):
 		if m.bar == nil {
 			m.bar = newBar(m.stderr, "")
 		}
 		m.bar.Describe(ident.Printable(table))
 		moveBar(m.bar, done, total)
-	} else if m.told.IsZero() {
+	case m.told.IsZero():
 		m.told = time.Now()
-	} else if time.Since(m.told) > 5*time.Second {
+	case time.Since(m.told) > 5*time.Second:
 		m.told = time.Now()
 		_, _ = fmt.Fprintf(m.stderr, "%s: %d of about %d rows\n", ident.Printable(table), done, total)
 	}
