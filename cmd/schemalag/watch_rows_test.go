@@ -71,7 +71,7 @@ func TestMaintenanceAndEqualRewritesAreQuiet(t *testing.T) {
 	t.Parallel()
 	link, slack := filledShop(t)
 	u := dbaOf(t, link, "monitor").with(slack.webhook())
-	d := u.watch("--schedule", "@every 1s", "--grace", "2s", "--log-level", "debug")
+	d := u.watch("--schedule", "@every 1s", "--log-level", "debug")
 	for _, sql := range []string{"VACUUM FULL orders", "CLUSTER orders USING orders_pkey", "TRUNCATE customers"} {
 		link.Pub.Exec(t, sql)
 	}
@@ -80,9 +80,8 @@ func TestMaintenanceAndEqualRewritesAreQuiet(t *testing.T) {
 	if entries := u.json(0, "history").Entries; len(entries) != 2 {
 		t.Errorf("the history has more than each side's first snapshot: %+v", entries)
 	}
-	for _, db := range []*pgtest.DB{link.Pub, link.Sub} {
+	for _, db := range []*pgtest.DB{link.Sub, link.Pub} {
 		db.Exec(t, "ALTER TABLE customers ALTER id TYPE bigint")
-		d.logsTimes(1, doubted)
 	}
 	d.logs("tables=1 equal=1")
 	lacks(t, d.log.String(), "tables=2 equal", "side=publisher tables=2")

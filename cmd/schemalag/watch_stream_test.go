@@ -74,6 +74,9 @@ func TestStreamShowsWhatCameAndWent(t *testing.T) {
 			link.Sub.Exec(t, c.repair)
 			slack.next(unproven)
 			link.Settle(t)
+			if name == "table" { // the publisher has none to read back from
+				slack.next("Resolved", "public.scratch")
+			}
 			link.Sub.Exec(t, c.tidy)
 			slack.nothingElse(link)
 		})
