@@ -22,7 +22,7 @@ type globals struct {
 	Include      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Only these tables, such as 'sales.*'. Repeatable."`
 	Exclude      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Not these tables, such as '*_tmp'. Repeatable."`
 
-	Format   report.Format `placeholder:"text" help:"One of text, json, markdown and nagios. repair also has sql."`
+	Format   report.Format `placeholder:"text" help:"One of text, json, markdown, nagios, github and junit. repair also has sql."`
 	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag)."`
 }
 

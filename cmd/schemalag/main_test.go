@@ -25,7 +25,7 @@ func TestBadUsage(t *testing.T) {
 		"":                                "Usage:",
 		"chekc":                           `did you mean "check"`,
 		"check --al":                      "unknown flag",
-		"check --format xml":              "text, json, markdown or nagios",
+		"check --format xml":              "text, json, markdown, nagios, github or junit",
 		"check":                           "no database was given",
 		"check --config none.yaml":        "none.yaml",
 		"check --publisher host=" + u.dir: "no subscriber was given",

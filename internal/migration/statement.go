@@ -187,7 +187,9 @@ func afterTable(tokens []sqlparse.Token) int {
 func (s Statement) Alone() bool {
 	switch {
 	case s.Begins("REINDEX"):
-		return slices.ContainsFunc(s.Words, func(w string) bool { return slices.Contains([]string{"CONCURRENTLY", "SCHEMA", "DATABASE", "SYSTEM"}, w) })
+		return slices.ContainsFunc(s.Words, func(w string) bool {
+			return slices.Contains([]string{"CONCURRENTLY", "SCHEMA", "DATABASE", "SYSTEM"}, w)
+		})
 	case s.Begins("ALTER TABLE"):
 		var last sqlparse.Token
 		for last = range sqlparse.Tokens(s.SQL) {

@@ -14,6 +14,8 @@ const (
 	JSON     Format = "json"
 	Markdown Format = "markdown"
 	Nagios   Format = "nagios"
+	GitHub   Format = "github"
+	JUnit    Format = "junit"
 	// SQL is for a [Repair] alone.
 	SQL Format = "sql"
 )
@@ -21,11 +23,11 @@ const (
 // UnmarshalText reads a format's name, in any letter case.
 func (f *Format) UnmarshalText(text []byte) error {
 	switch format := Format(strings.ToLower(string(text))); format {
-	case Text, JSON, Markdown, Nagios, SQL:
+	case Text, JSON, Markdown, Nagios, GitHub, JUnit, SQL:
 		*f = format
 		return nil
 	}
-	return fmt.Errorf("there is no format %q; expected text, json, markdown or nagios", text)
+	return fmt.Errorf("there is no format %q; expected text, json, markdown, nagios, github or junit", text)
 }
 
 // Code is an exit code, as Nagios reads it.

@@ -19,6 +19,8 @@ type page struct {
 	// body lays out what follows the headline. With all, it folds nothing.
 	body    func(w writer, all bool)
 	metrics []metric
+	// annotations are for CI, the worst first. Without any, the headline is one.
+	annotations []annotation
 	// json returns a struct that embeds the envelope.
 	json func(envelope) any
 	// script is nil for a document that has no SQL to run.

@@ -40,6 +40,10 @@ func render(p page, format Format, all bool, s screen) (string, error) {
 		return renderMarkdown(p, all), nil
 	case Nagios:
 		return renderNagios(p, all), nil
+	case GitHub:
+		return renderGitHub(p, all), nil
+	case JUnit:
+		return renderJUnit(p, all)
 	case JSON:
 		return renderJSON(p)
 	case SQL:

@@ -62,7 +62,7 @@ func DatabaseOf(server catalog.Server) Database { return Database{server.String(
 func (r Report) page() page {
 	a := assess(r)
 	headline := a.headline() + when(!r.SavedAt.IsZero(), ", as saved on "+r.SavedAt.UTC().Format("2006-01-02 at 15:04 UTC"))
-	return page{kind: "report", code: a.code(), headline: headline, body: a.layOut, metrics: a.metrics(), json: a.json}
+	return page{kind: "report", code: a.code(), headline: headline, body: a.layOut, metrics: a.metrics(), annotations: a.annotations(), json: a.json}
 }
 
 type findingJSON struct {

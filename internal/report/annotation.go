@@ -1,0 +1,78 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/schemalag/schemalag/diff"
+)
+
+// annotation is one remark for a CI system. Every field is raw text.
+type annotation struct {
+	level level
+	// file and line say what it is about. Either may be left out.
+	file string
+	line int
+	// title names it, and should be the same in every run.
+	title string
+	// message has a line for each paragraph.
+	message []string
+}
+
+// level is an annotation's weight, in GitHub's words.
+type level string
+
+const (
+	errorLevel   level = "error"   // trouble
+	warningLevel level = "warning" // it could not be told
+	noticeLevel  level = "notice"  // it decides nothing
+)
+
+func levelOf(code Code) level {
+	return [...]level{noticeLevel, errorLevel, errorLevel, warningLevel}[code]
+}
+
+// annotate describes a finding. The caller adds its file and line.
+func annotate(f diff.Finding) annotation {
+	a := annotation{
+		level:   levelOf(codeOf(f)),
+		title:   join(" ", string(f.Impact)+":", f.Object.String(), "("+join(", ", string(f.Rule), f.Link)+")"),
+		message: []string{f.Message},
+	}
+	for _, more := range [][2]string{{"Example", f.Example}, {"PostgreSQL", f.Error}, {"Probe", f.Probe}} {
+		if more[1] != "" {
+			a.message = append(a.message, more[0]+": "+more[1])
+		}
+	}
+	return a
+}
+
+// annotated returns the page's annotations, with one for its headline first
+// unless they already account for its exit code.
+func (p page) annotated() []annotation {
+	want := levelOf(p.code)
+	if p.code != OK && slices.ContainsFunc(p.annotations, func(a annotation) bool { return a.level == want }) {
+		return p.annotations
+	}
+	return append([]annotation{{level: want, title: "schemalag " + p.kind, message: []string{p.headline}}}, p.annotations...)
+}
+
+// annotations has each finding that counts, and each link that was not checked.
+func (a assessment) annotations() (all []annotation) {
+	for _, link := range a.links {
+		for _, f := range link.active {
+			all = append(all, annotate(f))
+		}
+		if !link.Judged && len(link.active) == 0 {
+			all = append(all, annotation{level: warningLevel, title: "open: " + link.Name, message: []string{link.sentence()}})
+		}
+	}
+	return all
+}
+
+func (a annotation) lines() []string {
+	lines := make([]string, len(a.message))
+	for i, line := range a.message {
+		lines[i] = plain(line)
+	}
+	return lines
+}
