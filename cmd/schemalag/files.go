@@ -1,18 +1,24 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/migration"
 	"github.com/schemalag/schemalag/internal/textfile"
+	"github.com/schemalag/schemalag/internal/twin"
 )
 
 // maxSnapshotFile is about ten times what both sides take at 10,000 tables.
@@ -38,26 +44,116 @@ func mayWrite(path string, force bool) error {
 }
 
 // writeFile leaves either the whole new file or the old one.
-func writeFile(path string, data []byte, force bool) error {
+func writeFile(path string, data []byte, force bool, options ...renameio.Option) error {
 	if err := mayWrite(path, force); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	if err := renameio.WriteFile(path, data, 0o644, append(options, renameio.WithTempDir(filepath.Dir(path)))...); err != nil {
 		return fmt.Errorf("%s could not be written: %w", path, err)
 	}
 	return nil
 }
 
+// readSnapshot reads a snapshot file, or the snapshots in a bundle.
 func readSnapshot(path string) (catalog.File, error) {
-	text, err := textfile.Read(path, maxSnapshotFile)
+	text, err := readSchema(path, maxSnapshotFile)
 	if err != nil {
 		return catalog.File{}, err
 	}
-	file, err := catalog.Decode([]byte(text))
+	return decodeSnapshot(path, text)
+}
+
+func decodeSnapshot(path, text string) (file catalog.File, err error) {
+	if data := []byte(text); twin.IsBundle(data) {
+		var blueprint twin.Blueprint
+		blueprint, err = twin.Decode(data)
+		file = blueprint.Originals()
+	} else {
+		file, err = catalog.Decode(data)
+	}
 	if err != nil {
-		return file, fmt.Errorf("%s: %w", path, err)
+		return catalog.File{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
+}
+
+// readSchema reads a snapshot, a bundle or a dump, and knows what is often given instead.
+func readSchema(path string, limit int64) (string, error) {
+	if secrets.MatchString(path) {
+		return "", hinted{errors.New("expected a file, not a DSN"), "Pass DSNs with --publisher and --subscriber."}
+	}
+	text, err := textfile.Read(path, limit)
+	if err != nil && isArchive(path) {
+		return "", hinted{fmt.Errorf("%s is an archive, not plain text", path), "Unpack it, or for pg_dump's own formats run pg_restore --schema-only --file schema.sql on it."}
+	}
+	return text, err
+}
+
+// isArchive knows gzip, and pg_dump's custom, tar and directory formats.
+func isArchive(path string) bool {
+	if _, err := os.Stat(filepath.Join(path, "toc.dat")); err == nil {
+		return true
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(f, 8))
+	return slices.ContainsFunc([]string{"\x1f\x8b", "PGDMP", "toc.dat\x00"}, func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) })
+}
+
+// isJSON tells a snapshot or a bundle from SQL.
+func isJSON(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }
+
+// readBlueprint reads a bundle, or a dump of each side. A subscription or
+// publications, if given, replace those that the bundle was made for.
+func readBlueprint(bundle, publisherDump, subscriberDump, subscription string, publications []string) (twin.Blueprint, error) {
+	switch {
+	case bundle != "" && publisherDump+subscriberDump != "":
+		return twin.Blueprint{}, errors.New("give a bundle or dumps, not both")
+	case bundle != "":
+		return readBundle(bundle, subscription, publications)
+	case publisherDump == "" || subscriberDump == "":
+		return twin.Blueprint{}, hinted{errors.New("a twin needs a dump of each side"), "Pass --publisher-dump FILE and --subscriber-dump FILE. They may name the same file."}
+	}
+	publisher, err := readDump(publisherDump)
+	if err != nil {
+		return twin.Blueprint{}, err
+	}
+	subscriber := publisher // a pipe can be read only once
+	if subscriberDump != publisherDump {
+		if subscriber, err = readDump(subscriberDump); err != nil {
+			return twin.Blueprint{}, err
+		}
+	}
+	return twin.FromDumps(publisher, subscriber, subscription, publications)
+}
+
+func readBundle(path, subscription string, publications []string) (twin.Blueprint, error) {
+	text, err := readSchema(path, twin.MaxBundleBytes)
+	if err != nil {
+		return twin.Blueprint{}, err
+	}
+	blueprint, err := twin.Decode([]byte(text))
+	if err != nil {
+		return blueprint, hinted{fmt.Errorf("%s: %w", path, err), "schemalag snapshot --bundle FILE writes a bundle."}
+	}
+	if subscription != "" || len(publications) > 0 {
+		blueprint.Subscription, blueprint.Publications = subscription, publications
+	}
+	return blueprint, nil
+}
+
+func readDump(path string) (twin.Dump, error) {
+	text, err := readSchema(path, migration.MaxDumpBytes)
+	if err == nil && isJSON(text) {
+		err = hinted{fmt.Errorf("%s is JSON, not what pg_dump --schema-only writes", path), "A bundle goes after --bundle."}
+	}
+	return twin.Dump{Name: path, Text: text}, err
 }
 
 // sides yields the snapshots that a file has, the publisher's first.
