@@ -34,8 +34,8 @@ func markerOf(line string) (marker, bool) {
 		return marker{}, false
 	}
 	m := marker{markerTools[strings.ToLower(strings.TrimSpace(match[1]))], strings.Fields(strings.ToLower(match[2]))}
-	// "-- migrate: the old rows" is a remark.
-	return m, m.tool != "" && len(m.words) > 0 && (m.tool != dbmate || m.words[0] == "up" || m.words[0] == "down" && match[2][0] != ' ')
+	// "-- migrate: up to ten rows" is a remark.
+	return m, m.tool != "" && len(m.words) > 0 && (m.tool != dbmate || match[2][0] != ' ' && (m.words[0] == "up" || m.words[0] == "down"))
 }
 
 // sections returns what migrates up, with placeholders filled in.
@@ -59,8 +59,7 @@ func (r *reader) sections(s source) ([]section, error) {
 // markedSections goes by lines, as the tools do, so a down-section need not be SQL.
 func (r *reader) markedSections(s source) ([]section, error) {
 	var sections []section
-	var texts []*strings.Builder // what comes before the first marker, and then each section's
-	texts = append(texts, new(strings.Builder))
+	texts := []*strings.Builder{{}} // what comes before the first marker, and then each section's
 	var down, envsub, optOut bool
 	at := Place{s.name, 0}
 	for line := range strings.Lines(s.text) {

@@ -98,6 +98,7 @@ func (r *reader) text(s source) error {
 func (r *reader) wrapping(s source, section section, statements []Statement) wrapping {
 	alone := slices.IndexFunc(statements, Statement.Alone)
 	switch grouping := r.Options.Transactions; {
+	case grouping == ByFile && len(statements) == 1 && alone == 0:
 	case grouping == ByFile || grouping == Single:
 		return wrapped
 	case grouping == ByStatement || s.tool == psql:
@@ -110,12 +111,12 @@ func (r *reader) wrapping(s source, section section, statements []Statement) wra
 		return wrappedOnce
 	case s.tool == dbmate || s.settings.inTransaction:
 		return wrapped
-	case alone < 0 && s.tool == prisma:
-		return oneQuery
+	case s.tool == prisma:
+		if len(statements) > 1 {
+			r.note("Each statement commits alone, as Prisma has it from 7.4 on. For an older Prisma, pass --transactions file.")
+		}
 	case alone < 0:
 		return wrapped
-	case s.tool == prisma && len(statements) > 1:
-		r.note("%s cannot run in a transaction, so each statement of its file is taken to run alone. Prisma does that from 7.4 on, and fails before.", statements[alone].Place)
 	case slices.ContainsFunc(statements, func(s Statement) bool { return !s.Alone() }):
 		r.note("%s cannot run in a transaction, so each statement of its file is taken to run alone. Flyway does that with mixed=true, and else refuses the file.", statements[alone].Place)
 	}

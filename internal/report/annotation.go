@@ -1,7 +1,9 @@
 package report
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/schemalag/schemalag/diff"
 )
@@ -42,6 +44,22 @@ func annotate(f diff.Finding) annotation {
 		if more[1] != "" {
 			a.message = append(a.message, more[0]+": "+more[1])
 		}
+	}
+	return a
+}
+
+// placed is how errors about a file's content begin.
+var placed = regexp.MustCompile(`^([^:]+): line (\d+)\b`)
+
+// annotateFailure points to the file and line that an error begins with, if it does.
+func annotateFailure(lines []string, hint string) annotation {
+	a := annotation{level: warningLevel, title: "schemalag could not finish", message: lines}
+	if hint != "" {
+		a.message = append(slices.Clip(lines), hint)
+	}
+	if match := placed.FindStringSubmatch(lines[0]); match != nil {
+		a.file = match[1]
+		a.line, _ = strconv.Atoi(match[2])
 	}
 	return a
 }

@@ -73,7 +73,7 @@ func (f Failure) page() page {
 	}
 	lines := strings.Split(strings.TrimSpace(message), "\n")
 	return page{
-		kind: "failure", code: Unknown, headline: "Error: " + lines[0],
+		kind: "failure", code: Unknown, headline: "Error: " + lines[0], annotations: []annotation{annotateFailure(lines, f.Hint)},
 		body: func(w writer, _ bool) {
 			if len(lines) > 1 {
 				w.list(lines[1:])
