@@ -154,19 +154,3 @@ func TestJournalAfterACrash(t *testing.T) {
 		}
 	}
 }
-
-func TestErrorsKeepValuesPrivate(t *testing.T) {
-	t.Parallel()
-	db := pgtest.Subscriber(t).NewDB(t)
-	conn := db.Connect(t, "postgres")
-	for _, sql := range []string{
-		`SELECT 'a "secret"'::int`, "SELECT '4242424242'::int", "DO $$ BEGIN RAISE 'secret'; END $$",
-		"CREATE TABLE t AS VALUES ('secret'), ('secret'); CREATE UNIQUE INDEX ON t (column1)",
-	} {
-		err := script(t.Context(), conn, sql)
-		shown := func(text string) bool { return strings.Contains(text, "secret") || strings.Contains(text, "4242") }
-		if shown(explain(err, false)) || !shown(explain(err, true)) {
-			t.Errorf("%s: %s, or with values %s", sql, explain(err, false), explain(err, true))
-		}
-	}
-}

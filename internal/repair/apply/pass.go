@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/repair"
 	"github.com/schemalag/schemalag/internal/report"
 )
@@ -107,17 +107,17 @@ func (p *pass) carryOut(ctx context.Context, group, rest []repair.Step) error {
 		deed.Failure = err.Error()
 		p.stall(group)
 	case mild || fromServer && pgErr.Severity == "ERROR":
-		deed.Failure = explain(err, p.ShowValues)
+		deed.Failure = pgerr.Explain(err, p.ShowValues)
 		site.tried[group[culprit].Key()] = repair.Attempt{Failure: deed.Failure + ".", Unfit: fromServer && unfit(pgErr)}
 		p.gate.Hold(group)
 	default:
-		_ = site.journal.log(title, "failed", explain(err, false), group) // the first error matters more
-		return fmt.Errorf("%s: %s: %s", title, report.StepLine(first), explain(err, p.ShowValues))
+		_ = site.journal.log(title, "failed", pgerr.Explain(err, false), group) // the first error matters more
+		return fmt.Errorf("%s: %s: %s", title, report.StepLine(first), pgerr.Explain(err, p.ShowValues))
 	}
 	p.done = append(p.done, deed)
 	if err != nil {
 		p.say("%s: not done: %s", title, deed.Failure)
-		return site.journal.log(title, "failed", explain(err, false), group)
+		return site.journal.log(title, "failed", pgerr.Explain(err, false), group)
 	}
 	if detail != "" {
 		p.say("%s: %s", title, detail)
@@ -207,25 +207,4 @@ func (p *pass) stall(group []repair.Step) {
 func unfit(err *pgconn.PgError) bool {
 	const cannotCoerce, datatypeMismatch = "42846", "42804"
 	return strings.HasPrefix(err.Code, "22") || strings.HasPrefix(err.Code, "23") || err.Code == cannotCoerce || err.Code == datatypeMismatch
-}
-
-var quotedValue = regexp.MustCompile(`(?s)".*"|\d{2,}`)
-
-// explain words an error. PostgreSQL quotes the value that a cast or a user's function fails on.
-func explain(err error, showValues bool) string {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return err.Error()
-	}
-	const dependents = "2BP01"
-	message := pgErr.Message
-	switch {
-	case showValues || pgErr.Code == dependents || strings.HasPrefix(pgErr.Code, "0A"):
-		message = strings.TrimSuffix(strings.TrimSuffix(message+": "+pgErr.Detail, ": "), ".")
-	case strings.HasPrefix(pgErr.Code, "22"):
-		message = quotedValue.ReplaceAllString(message, "…")
-	case pgErr.Routine == "exec_stmt_raise":
-		message = "a function raised an error, which --show-values shows"
-	}
-	return fmt.Sprintf("%s (SQLSTATE %s)", message, pgErr.Code)
 }

@@ -1,0 +1,43 @@
+// Package pgerr words PostgreSQL's errors without the values of rows that they quote.
+package pgerr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+var quotedValue = regexp.MustCompile(`(?s)".*"|\d{2,}`)
+
+// Explain words an error. PostgreSQL quotes the value that a cast or a user's function fails on.
+func Explain(err error, showValues bool) string {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return err.Error()
+	}
+	const dependents = "2BP01"
+	message := pgErr.Message
+	switch {
+	case showValues || pgErr.Code == dependents || strings.HasPrefix(pgErr.Code, "0A"):
+		message = strings.TrimSuffix(strings.TrimSuffix(message+": "+pgErr.Detail, ": "), ".")
+	case strings.HasPrefix(pgErr.Code, "22"):
+		message = quotedValue.ReplaceAllString(message, "…")
+	case pgErr.Routine == "exec_stmt_raise":
+		message = "a function raised an error, which --show-values shows"
+	}
+	return fmt.Sprintf("%s (SQLSTATE %s)", message, pgErr.Code)
+}
+
+// ofValue matches the messages of input functions, up to the value.
+var ofValue = regexp.MustCompile(`(?s)^(.*?\b(?:invalid|malformed|out of range|too many|could not convert)\b[^"]*: |value |)".*"`)
+
+// Logged hides the value in an error of which only the text is known, as from a log.
+func Logged(message string, showValues bool) string {
+	if showValues {
+		return message
+	}
+	return ofValue.ReplaceAllString(message, `$1"…"`)
+}
