@@ -41,7 +41,7 @@ func (r *round) closing(closed []*Incident, dropped int) notify.Message {
 		m.Kind = notify.Verified
 		m.Headline = fmt.Sprintf("%s: the repair of %s holds (%s)", m.Link, subject(proven), weakest(proven).Words())
 	case len(undone) > 0:
-		m.Headline = fmt.Sprintf("%s: the publisher's change to %s was undone before any row crossed", m.Link, subject(undone))
+		m.Headline = fmt.Sprintf("%s: the publisher's change to %s was undone, which leaves nothing to prove", m.Link, subject(undone))
 	default:
 		return r.ending(notify.Resolved, closed, dropped)
 	}

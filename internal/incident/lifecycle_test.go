@@ -49,7 +49,7 @@ func TestOnlyAReasonClosesWithoutAProof(t *testing.T) {
 	d := watching(t, Policy{})
 	d.check(halting("public.t.a"))
 	d.check()
-	d.headline(d.expect(d.close(every, Undone), "resolved 1"), "orders_sub: the publisher's change to public.t.a was undone before any row crossed")
+	d.headline(d.expect(d.close(every, Undone), "resolved 1"), "orders_sub: the publisher's change to public.t.a was undone, which leaves nothing to prove")
 }
 
 func TestClosedByHandIsSilentUntilItGetsWorse(t *testing.T) {
