@@ -71,7 +71,7 @@ func (s *site) unchanged(ctx context.Context) error {
 
 // carryOut runs a group, and records how that went. rest are the steps after it.
 func (p *pass) carryOut(ctx context.Context, group, rest []repair.Step) error {
-	first, site := group[0], p.round.sites[group[0].Link]
+	first, site := group[0], p.sites[group[0].Link]
 	title := site.link.Title()
 	if first.Phase == repair.Release && first.Do.Action != diff.RenameTable {
 		// A stand-in must not stay in its table's place because of an interrupt.
