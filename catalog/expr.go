@@ -5,7 +5,7 @@ package catalog
 type Expr struct {
 	// Fingerprint is equal for two expressions only if they mean the same, also
 	// across servers. Unequal fingerprints prove nothing.
-	Fingerprint string `json:"fingerprint"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// SQL is the text as PostgreSQL writes it with an empty search_path, in UTC
 	// and ISO dates. It is empty until [Deparse] has fetched it.
 	SQL string `json:"sql,omitempty"`

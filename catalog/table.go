@@ -81,7 +81,7 @@ const (
 type Column struct {
 	Name string `json:"name"`
 	// Number is attnum, which survives a rename and is never used twice.
-	Number  int16 `json:"number"`
+	Number  int16 `json:"number,omitempty"`
 	NotNull bool  `json:"not_null,omitempty"`
 	// NotValid marks a NOT NULL that rows older than it may break.
 	NotValid bool `json:"not_valid,omitempty"`

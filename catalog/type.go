@@ -29,7 +29,7 @@ type TypeRef struct {
 // Type is a data type.
 type Type struct {
 	Name Name     `json:"name"`
-	OID  OID      `json:"oid"`
+	OID  OID      `json:"oid,omitempty"`
 	Kind TypeKind `json:"kind"`
 	// Extension names the extension that brought the type, if one did.
 	Extension string `json:"extension,omitempty"`
@@ -60,7 +60,7 @@ type Type struct {
 // Label is one value of an enum.
 type Label struct {
 	Text string `json:"text"`
-	OID  OID    `json:"oid"`
+	OID  OID    `json:"oid,omitempty"`
 }
 
 // Field is one attribute of a composite type.

@@ -23,6 +23,7 @@ type globals struct {
 	Exclude      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Not these tables, such as '*_tmp'. Repeatable."`
 
 	Format   report.Format `placeholder:"text" help:"One of text, json, markdown, nagios, github and junit. repair also has sql."`
+	Registry string        `placeholder:"DIR" help:"A registry of versions, with which check and watch compare the published tables ($$SCHEMALAG_REGISTRY)."`
 	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag)."`
 }
 
@@ -30,6 +31,7 @@ type globals struct {
 func (g *globals) load(flags config.Overrides) (*config.Config, error) {
 	flags.Publisher, flags.Subscriber, flags.Links, flags.StateDir = g.Publisher, g.Subscriber, g.Link, g.StateDir
 	flags.Subscription, flags.Publications, flags.Include, flags.Exclude = g.Subscription, g.Publication, g.Include, g.Exclude
+	flags.Registry = g.Registry
 	return config.Load(g.Config, os.Getenv, flags)
 }
 

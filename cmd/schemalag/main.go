@@ -28,21 +28,22 @@ Exit codes: 0 all is well, 1 trouble is predicted, 2 trouble is reproduced, 3 it
 type cli struct {
 	globals
 
-	Check     checkCmd     `cmd:"" help:"Judge every link now."`
-	Watch     watchCmd     `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
-	Backlog   backlogCmd   `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
-	Repair    repairCmd    `cmd:"" help:"Print the repair in its safe order, or with --apply carry it out."`
-	Verify    verifyCmd    `cmd:"" help:"Prove that the write which failed, or one like it, has crossed."`
-	Incidents incidentsCmd `cmd:"" help:"List incidents, show their records, contain or close them."`
-	Snapshot  snapshotCmd  `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
-	Diff      diffCmd      `cmd:"" help:"Compare any two of: live, a label, a file."`
-	History   historyCmd   `cmd:"" help:"Show what changed when."`
-	Ack       ackCmd       `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
-	Explain   explainCmd   `cmd:"" help:"Show a rule's page, or list the rules."`
-	Init      initCmd      `cmd:"" help:"Write a config file."`
-	Doctor    doctorCmd    `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
-	Notify    notifyCmd    `cmd:"" help:"Try the notifiers."`
-	Demo      demoCmd      `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
+	Check      checkCmd     `cmd:"" help:"Judge every link now."`
+	Watch      watchCmd     `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
+	Backlog    backlogCmd   `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
+	Repair     repairCmd    `cmd:"" help:"Print the repair in its safe order, or with --apply carry it out."`
+	Verify     verifyCmd    `cmd:"" help:"Prove that the write which failed, or one like it, has crossed."`
+	Incidents  incidentsCmd `cmd:"" help:"List incidents, show their records, contain or close them."`
+	Snapshot   snapshotCmd  `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
+	Diff       diffCmd      `cmd:"" help:"Compare any two of: live, a label, a file."`
+	History    historyCmd   `cmd:"" help:"Show what changed when."`
+	Registries registryCmd  `cmd:"" name:"registry" help:"Keep the versions of published tables as files, and refuse breaking ones."`
+	Ack        ackCmd       `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
+	Explain    explainCmd   `cmd:"" help:"Show a rule's page, or list the rules."`
+	Init       initCmd      `cmd:"" help:"Write a config file."`
+	Doctor     doctorCmd    `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
+	Notify     notifyCmd    `cmd:"" help:"Try the notifiers."`
+	Demo       demoCmd      `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

@@ -33,6 +33,8 @@ type Config struct {
 	// StateDir is absolute, and may not exist yet. It is empty only if none is
 	// set and there is no home directory.
 	StateDir string
+	// Registry is the top-level one, for commands with no pair.
+	Registry string
 
 	notifiers map[string]notify.Notifier
 }
@@ -54,6 +56,8 @@ type Pair struct {
 	// Filter has the top-level patterns and the flags merged in.
 	Filter pattern.Filter
 	Stream Stream
+	// Registry is the absolute path of the publisher's registry, or empty.
+	Registry string
 }
 
 // Equal reports whether nothing differs, passwords included.
@@ -61,7 +65,7 @@ func (p Pair) Equal(other Pair) bool {
 	return p.Name == other.Name &&
 		p.Publisher.Equal(other.Publisher) && p.Subscriber.Equal(other.Subscriber) &&
 		p.Subscription == other.Subscription && slices.Equal(p.Publications, other.Publications) &&
-		p.Filter.Equal(other.Filter) && p.Stream == other.Stream
+		p.Filter.Equal(other.Filter) && p.Stream == other.Stream && p.Registry == other.Registry
 }
 
 // Stream says whether to watch the replication stream.
@@ -87,5 +91,5 @@ type Overrides struct {
 	Stream                                  string
 	Grace, Remind                           string
 	RowsSchedule, RowsBudget, RowsTriggered string
-	StateDir                                string
+	StateDir, Registry                      string
 }

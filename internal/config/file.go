@@ -47,6 +47,7 @@ func (l *loader) readFile(path string) layer {
 		"stream":         d.scalar(&f.stream),
 		"grace":          d.scalar(&f.grace),
 		"remind":         d.scalar(&f.remind),
+		"registry":       d.scalar(&f.registry),
 		"state_dir":      d.scalar(&f.stateDir),
 		"rows": d.mapping(keys{
 			"schedule":  d.scalar(&f.rows.schedule),
@@ -96,6 +97,7 @@ func (d document) links(into *[]link) decoder {
 				"include":         d.list(&k.include),
 				"exclude":         d.list(&k.exclude),
 				"stream":          d.scalar(&k.stream),
+				"registry":        d.scalar(&k.registry),
 			})(key, resolve(item))
 			if !k.name.isSet() {
 				d.fail(d.at(item, key), errors.New("this link has no name"))

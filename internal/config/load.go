@@ -34,6 +34,7 @@ func Load(path string, getenv func(string) string, flags Overrides) (*Config, er
 		Remind:        parsed(l, ParseDuration, defaultRemind, file.remind, flag.remind),
 		Rows:          l.rows(file.rows, flag.rows),
 		StateDir:      l.stateDir(last(file.stateDir, flag.stateDir)),
+		Registry:      l.optionalPath(last(file.registry, env.registry, flag.registry)),
 		notifiers:     l.notifiers(file, env),
 	}
 	parsed(l, parseStream, StreamAuto, file.stream, flag.stream) // a mistake also when there is no pair
@@ -50,7 +51,7 @@ func environment(getenv func(string) string) layer {
 	}
 	either := func(name string) secret { return secret{variable(name), variable(name + "_FILE")} }
 	return layer{
-		link:         link{publisher: either("PUBLISHER"), subscriber: either("SUBSCRIBER")},
+		link:         link{publisher: either("PUBLISHER"), subscriber: either("SUBSCRIBER"), registry: variable("REGISTRY")},
 		slackWebhook: either("SLACK_WEBHOOK"),
 		slackToken:   either("SLACK_TOKEN"),
 		slackChannel: variable("SLACK_CHANNEL"),
@@ -74,6 +75,7 @@ func (o Overrides) layer() layer {
 			subscriber:   secret{value: flag("--subscriber", o.Subscriber)},
 			subscription: flag("--subscription", o.Subscription),
 			stream:       flag("--stream", o.Stream),
+			registry:     flag("--registry", o.Registry),
 			publications: flags("--publication", o.Publications),
 			include:      flags("--include", o.Include),
 			exclude:      flags("--exclude", o.Exclude),
@@ -89,6 +91,13 @@ func (o Overrides) layer() layer {
 			triggered: flag("--rows-triggered", o.RowsTriggered),
 		},
 	}
+}
+
+func (l *loader) optionalPath(s setting) string {
+	if s.isSet() {
+		return l.path(s)
+	}
+	return ""
 }
 
 func (l *loader) stateDir(s setting) string {

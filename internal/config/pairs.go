@@ -42,6 +42,7 @@ func (l *loader) pairs(file, env, flag layer, selected []string) []Pair {
 			Subscription: parsed(l, parseName, "", k.subscription, flag.subscription),
 			Filter:       l.filter(file.link, k, flag.link),
 			Stream:       parsed(l, parseStream, StreamAuto, file.stream, k.stream, flag.stream),
+			Registry:     l.optionalPath(last(file.registry, k.registry, env.registry, flag.registry)),
 		}
 		if len(flag.publications) > 0 {
 			k.publications = flag.publications

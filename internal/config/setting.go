@@ -57,7 +57,7 @@ type layer struct {
 type link struct {
 	name                           setting
 	publisher, subscriber          secret
-	subscription, stream           setting
+	subscription, stream, registry setting
 	publications, include, exclude []setting
 }
 

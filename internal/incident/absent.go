@@ -28,12 +28,15 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 	// A pair that could not be judged reports that under a name that is no link's.
 	gone := !watched && (r.ledger.sighted[f.Link] || !in.Blind)
 	switch {
-	case r.command && (gone || r.excluded(f) || f.Rule == noStream):
+	case r.command && (gone || r.excluded(f) || f.Rule == noStream || ofRegistry(f) && (!r.view.Registry || r.daemons(in))):
 	case !r.command && !in.Noted.IsZero() && (gone || r.excluded(f) || r.now.Sub(in.Noted) < daemonLag):
 	case gone:
 		r.drop(in, "its link is gone")
 	case !in.Unfiltered && r.excluded(f):
 		r.drop(in, "its table is excluded")
+	case ofRegistry(f) && !r.view.Registry:
+		r.drop(in, "the registry is no longer watched")
+	case f.Rule == unregistered && r.registryDamaged():
 	// A daemon remembers its own comparisons of rows, and knows nothing of a command's.
 	case ofRows(f) && (r.command || !in.Noted.IsZero()) && in.RepairedAt.IsZero() && !r.compared(f):
 	case !slices.ContainsFunc(covers[placeOf(f)], func(cover *diff.Finding) bool { return r.hides(cover, in) }):
@@ -68,6 +71,8 @@ func (r *round) hides(cover *diff.Finding, in *Incident) bool {
 		return false
 	case passing(cover):
 		return true
+	case ofRegistry(&in.Finding):
+		return false
 	case a != "" && b != "" && a != b:
 		return false
 	}
@@ -83,6 +88,8 @@ func (r *round) end(in *Incident) {
 		r.event(in, Ended, "the finding is gone")
 		if !in.Worst().Impact.Trouble() {
 			r.settle(in, "the doubt is over")
+		} else if !in.OwesProof() {
+			r.settle(in, "the table matches a registered version, or is no longer published")
 		} else if r.view.Links[in.Finding.Link].Planned {
 			r.settle(in, "the link is only planned, so no row has met it")
 		}

@@ -111,6 +111,8 @@ func (r *round) ending(kind notify.Kind, repaired []*Incident, dropped int) noti
 	switch {
 	case repaired[0].Blind:
 		m.Headline = lead.Link + " can be checked again"
+	case lead.Rule == unregistered:
+		m.Headline = lead.Link + ": the publisher and the registry agree again on " + subject
 	case sameObject:
 		m.Headline = fmt.Sprintf("%s: %s is gone from %s, but another finding stands there", lead.Link, lead.Rule, subject)
 	case !onTable(lead):

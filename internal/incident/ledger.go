@@ -27,6 +27,9 @@ type View struct {
 	// Dropped, if set, reports whether a link that is missing had a subscription
 	// that no longer exists. Others leave in silence.
 	Dropped func(link string) bool
+	// Registry is set where the tables were compared with one, and NewRegistry
+	// where that is the first time.
+	Registry, NewRegistry bool
 	// Filter is the one that the findings passed.
 	Filter pattern.Filter
 	// Publisher and Subscriber are the snapshots of the sides that could be read.

@@ -70,7 +70,7 @@ func (r *round) begin(findings []*diff.Finding) {
 		}
 		in := &Incident{
 			ID: ID(newID(r.now, r.ledger.pair, string(f.ID))), Pair: r.ledger.pair, State: Open, Finding: *f, Since: r.now,
-			Baseline: !r.ledger.sighted[f.Link] || unseen[placeOf(f)], Unfiltered: r.excluded(f), Scene: r.scenes.Of(f),
+			Baseline: r.firstSight(f) || unseen[placeOf(f)], Unfiltered: r.excluded(f), Scene: r.scenes.Of(f),
 		}
 		if r.command {
 			in.Noted = r.now
@@ -88,7 +88,7 @@ func (r *round) follow(in *Incident, f *diff.Finding) *Incident {
 	}
 	if !r.command && !in.Noted.IsZero() {
 		in = r.edit(in)
-		in.Noted, in.Baseline = never, !r.ledger.sighted[f.Link]
+		in.Noted, in.Baseline = never, r.firstSight(f)
 	}
 	if r.outlasts(in, f) {
 		in = r.reopen(in)

@@ -88,7 +88,7 @@ func mild(f *diff.Finding) bool {
 	if f.Impact == diff.Open {
 		return onTable(f) && !passing(f) || f.Rule == narrowerEncoding
 	}
-	return f.Status != diff.Reproduced && (f.When == diff.SomeValues || f.When == diff.SomeOperations)
+	return f.Rule == unregistered || f.Status != diff.Reproduced && (f.When == diff.SomeValues || f.When == diff.SomeOperations)
 }
 
 // cause is equal for findings that belong in one thread.

@@ -40,7 +40,7 @@ type Outcome struct {
 	catalog.File
 	// Links is empty if the pair could not be judged.
 	Links []Link
-	// Findings are those that belong to none of Links.
+	// Findings are those that belong to none of Links, and those about the registry.
 	Findings []diff.Finding
 	// Notes are remarks that decide nothing.
 	Notes []string
@@ -61,6 +61,7 @@ type checker struct {
 	pair   config.Pair
 	memory store.Memory
 	past   *past
+	shelf  shelf
 	// vitals is nil unless running subscriptions are examined too.
 	vitals map[string]*vitals
 }
@@ -193,6 +194,11 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		}
 		out.Links = append(out.Links, judged)
 	}
+	strays, ok := c.strays(ctx, out.Links)
+	if !ok {
+		return c.failure()
+	}
+	out.Findings = append(out.Findings, strays...)
 	maps.DeleteFunc(c.vitals, func(name string, _ *vitals) bool {
 		return !slices.ContainsFunc(out.Links, func(l Link) bool { return l.Title() == name && l.Slot() != nil })
 	})

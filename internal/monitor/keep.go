@@ -101,7 +101,12 @@ func (l *loop) record(ctx context.Context) {
 			newcomers = append(newcomers, name)
 		}
 	}
-	change, err := l.tracker.Update(ctx, *l.view, policy, old, time.Now())
+	view := *l.view
+	view.NewRegistry = l.meetsRegistry()
+	change, err := l.tracker.Update(ctx, view, policy, old, time.Now())
+	if err == nil && view.NewRegistry {
+		l.memory.Registry, l.memoryUnsaved = l.pair.Registry, true
+	}
 	if err == nil && !slices.Equal(notifiers, known) {
 		// After the update, so that a newcomer hears nothing of what has just ended.
 		if err = l.tracker.Introduce(ctx, *l.view, newcomers, time.Now()); err == nil {

@@ -158,6 +158,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	if !l.followSlots(ctx) || !l.followWorkers(ctx) {
 		return false
 	}
+	l.dirty = l.shelf.refresh(l.pair.Registry) || l.dirty
 	if l.pulse(ctx); l.streams.changed() || l.dirty || l.waitsForLock() {
 		return l.rejudge(ctx)
 	}
@@ -165,7 +166,8 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 }
 
 func (l *loop) waitsForLock() bool {
-	return slices.ContainsFunc(l.outcome.Links, func(link Link) bool { return len(link.Wanted) > 0 })
+	return slices.ContainsFunc(l.outcome.Links, func(link Link) bool { return len(link.Wanted) > 0 }) ||
+		slices.ContainsFunc(l.outcome.Findings, func(f diff.Finding) bool { return f.Rule == "table-locked" })
 }
 
 func (l *loop) rejudge(ctx context.Context) bool {
@@ -177,6 +179,9 @@ func (l *loop) rejudge(ctx context.Context) bool {
 	l.streams.prune(out)
 	memory := store.Memory{Matched: maps.Clone(l.memory.Matched), Sightings: map[string][]diff.Sighting{}, Refusals: map[string]string{}}
 	memory.Slots, memory.Notifiers, memory.Rows = l.slotsAfter(out), l.memory.Notifiers, l.memory.Rows
+	if l.pair.Registry != "" {
+		memory.Registry = l.memory.Registry
+	}
 	for i := range out.Links {
 		link := &out.Links[i]
 		if l.vitals[link.Title()] != nil && out.Publisher.Server.SystemID != "" {

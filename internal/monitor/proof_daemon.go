@@ -56,6 +56,7 @@ type stage struct {
 }
 
 func newProver(pair config.Pair, state *store.Store, log *slog.Logger) *prover {
+	pair.Registry = "" // no proof rests on it
 	return &prover{pair: pair, state: state, log: log, offers: make(chan incident.View, 1), looks: map[incident.ID]look{}}
 }
 
@@ -143,7 +144,7 @@ func (p *prover) due(ctx context.Context) (due []*incident.Incident, err error) 
 	looks := map[incident.ID]look{}
 	for i := range incidents {
 		in := &incidents[i]
-		if !in.Worst().Impact.Trouble() || p.view.Links[in.Finding.Link].Planned {
+		if !in.OwesProof() || p.view.Links[in.Finding.Link].Planned {
 			continue
 		}
 		now := stage{repaired: in.State == incident.Repaired, halted: halted[in.Finding.Link], status: in.Finding.Status}

@@ -18,11 +18,11 @@ import (
 // Report gathers outcomes, with the acks that hold at that time.
 func Report(outcomes []Outcome, acks incident.Acks, now time.Time) report.Report {
 	r := report.Report{Time: now, Acks: map[diff.ID]report.Ack{}}
-	judged, found := map[string]bool{}, map[diff.ID]bool{}
+	judged, registered, found := map[string]bool{}, map[string]bool{}, map[diff.ID]bool{}
 	for _, out := range outcomes {
 		r.Links, r.Notes = append(r.Links, out.reportLinks()...), append(r.Notes, out.Notes...)
 		for _, link := range out.Links {
-			judged[link.Title()] = out.Pair.Filter.IsZero()
+			judged[link.Title()], registered[link.Title()] = out.Pair.Filter.IsZero(), out.Pair.Registry != ""
 		}
 		for _, f := range out.All() {
 			found[f.ID] = true
@@ -32,7 +32,7 @@ func Report(outcomes []Outcome, acks incident.Acks, now time.Time) report.Report
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(acks)) {
-		if ack := acks[id]; judged[ack.Link] && !found[id] && !ack.Expired(now) {
+		if ack := acks[id]; judged[ack.Link] && (registered[ack.Link] || ack.Rule != "unregistered-table") && !found[id] && !ack.Expired(now) {
 			r.Notes = append(r.Notes, fmt.Sprintf("The ack of %s on %s matches no finding here. To remove it: schemalag ack --remove %s", ack.Rule, ack.Object, id))
 		}
 	}
@@ -78,7 +78,7 @@ func (o Outcome) View() incident.View { return o.view() }
 
 func (o Outcome) view() incident.View {
 	return incident.View{
-		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter,
+		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter, Registry: o.Pair.Registry != "",
 		Publisher: o.Publisher, Subscriber: o.Subscriber,
 		Dropped: func(link string) bool {
 			return !strings.HasSuffix(link, " (planned)") && o.Subscriber.Subscription(link) == nil

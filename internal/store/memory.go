@@ -21,6 +21,8 @@ type Memory struct {
 	Notifiers []string `json:"notifiers,omitempty"`
 	// Slots has, by link, what has happened to its slot.
 	Slots map[string]SlotMemory `json:"slots,omitempty"`
+	// Registry is the folder that the tables have been compared with.
+	Registry string `json:"registry,omitempty"`
 	// Rows is for the daemon alone.
 	Rows RowMemory `json:"rows,omitzero"`
 }

@@ -15,6 +15,8 @@ func Consequence(f diff.Finding) string {
 	switch {
 	case f.Impact == diff.Compatible:
 		return "is compatible"
+	case f.Rule == "unregistered-table":
+		return "is sent a version of " + table.String() + " that is not registered"
 	case f.Impact == diff.Open && table.IsZero():
 		return doubt(f)
 	case f.Impact == diff.Open:
@@ -64,6 +66,8 @@ func doubt(f diff.Finding) string {
 		return "may be reading from another publisher"
 	case "unsettled":
 		return "may or may not be running"
+	case "unreadable-registry":
+		return "could not be compared with the registry, which is missing or damaged"
 	case "no-stream":
 		return "is watched without its stream, which was required"
 	case "narrower-encoding":
