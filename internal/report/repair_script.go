@@ -11,9 +11,11 @@ import (
 	"github.com/schemalag/schemalag/internal/repair"
 )
 
+const scriptStart = "\\set ON_ERROR_STOP on\nSET client_encoding = 'UTF8';\n"
+
 // guardSQL stops a script that is run on another database than its own.
 const guardSQL = `BEGIN
-  IF current_database() <> %s%s THEN
+  IF %s THEN
     RAISE EXCEPTION 'this script is for %%', %s;
   END IF;
 END`
@@ -67,10 +69,8 @@ func (r Repair) scriptFor(side diff.Side, server catalog.Server) string {
 	b.WriteString("\n")
 	b.comment(fmt.Sprintf("==== Script for the %s, %s ====", side, server))
 	b.comment("Unlike repair --apply, it saves nothing that it removes.")
-	b.WriteString("\\set ON_ERROR_STOP on\nSET client_encoding = 'UTF8';\nSET search_path = '';\nSET lock_timeout = '1s';\n")
-	b.block(fmt.Sprintf(guardSQL, scriptLiteral(server.Database),
-		when(server.SystemID != "", " OR (SELECT system_identifier::text FROM pg_control_system()) <> "+scriptLiteral(server.SystemID)),
-		scriptLiteral(fmt.Sprintf("the %s, %s", side, server))))
+	b.WriteString(scriptStart + "SET search_path = '';\nSET lock_timeout = '1s';\n")
+	b.guard(isNot(server), fmt.Sprintf("the %s, %s", side, server))
 	number := 1
 	for _, group := range repair.Groups(r.Plan.Steps) {
 		b.WriteString("\n")
@@ -137,13 +137,26 @@ func (b *scriptWriter) wait(link repair.Link, number int, step repair.Step) {
 
 func (b *scriptWriter) comment(text string) { b.WriteString("-- " + plain(text) + "\n") }
 
-// block picks a quote that no name in the body has.
-func (b *scriptWriter) block(body string) {
+// guard ends the script where the condition holds, and says whom it is for.
+func (b *scriptWriter) guard(condition, whom string) {
+	b.block(fmt.Sprintf(guardSQL, condition, scriptLiteral(whom)))
+}
+
+// isNot returns the condition that holds in any other database.
+func isNot(server catalog.Server) string {
+	return "current_database() <> " + scriptLiteral(server.Database) +
+		when(server.SystemID != "", " OR (SELECT system_identifier::text FROM pg_control_system()) <> "+scriptLiteral(server.SystemID))
+}
+
+func (b *scriptWriter) block(body string) { b.WriteString(DoBlock(body) + ";\n") }
+
+// DoBlock returns a DO statement, with a quote that no name in the body has.
+func DoBlock(body string) string {
 	quote := "$$"
 	for strings.Contains(body, quote) {
 		quote = "$x" + quote[1:]
 	}
-	b.WriteString("DO " + quote + "\n" + body + " " + quote + ";\n")
+	return "DO " + quote + "\n" + body + " " + quote
 }
 
 func scriptLiteral(text string) string { return escapeToken(ident.Literal(text)) }

@@ -1,0 +1,91 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/internal/twin"
+)
+
+// maxRounds bounds how often each table is written beside one step.
+const maxRounds = 8
+
+// beside writes from another session for as long as the action takes. The action
+// must leave the publisher's admin session alone.
+func (p *play) beside(ctx context.Context, action func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- action() }()
+	for round := 0; round < maxRounds && len(done) == 0; round++ {
+		p.round(ctx) // a refusal here may be of a schema that has just changed
+	}
+	return <-done
+}
+
+// write makes one round in a state that stands still.
+func (p *play) write(ctx context.Context) error {
+	if refusal := p.round(ctx); refusal != "" {
+		return setbackf("In the %s phase, the publisher refused a write: %s.", p.ahead[0].Kind, refusal)
+	}
+	return ctx.Err()
+}
+
+// round inserts, updates and deletes in each table that the migration touches. It returns
+// any refusal for want of a replica identity that the migration has brought about.
+func (p *play) round(ctx context.Context) (refusal string) {
+	migrating := slices.ContainsFunc(p.ahead, func(phase report.Phase) bool { return phase.Kind == report.MigratePhase })
+	sends := sent(p.now.Publisher, p.now.Subscriber)
+	for _, table := range p.touched.sorted() {
+		operations := sends[table]
+		if operations.Truncate = false; !operations.Any() || migrating && p.late[table] || p.halting(table) {
+			continue
+		}
+		// The second row is there to be deleted. An error is a made-up row that does not fit.
+		for _, o := range []catalog.Operations{{Insert: true, Update: true}, {Insert: true, Delete: true}} {
+			written, _ := p.Write(ctx, p.now.Publisher.Table(table), o.Intersect(operations))
+			p.Play.Writes += written.Rows
+			p.written[table] = p.written[table] || written.Rows > 0
+			if written.Refused != "" && !p.troubled(table, func(v verdict) bool { return v.impact == diff.Blocks }) {
+				refusal = written.Refused
+			}
+		}
+	}
+	return refusal
+}
+
+// halting reports whether a write to the table would have halted the link before the migration too.
+func (p *planner) halting(table catalog.Name) bool {
+	return slices.Contains(p.rows.Quiet, table) || p.troubled(table, func(v verdict) bool { return v.impact == diff.Halts && v.when != diff.SomeValues })
+}
+
+// spare holds back the writes whose made-up values a statement has refused. It
+// reports whether there were any: the statement has run without them.
+func (p *play) spare(failure *twin.Failure) bool {
+	named := append(tablesOf(failure.Statement, p.now.Publisher), tablesOf(failure.Statement, p.start.Publisher)...)
+	for _, tables := range [][]catalog.Name{named, p.touched.sorted()} {
+		if tables = slices.DeleteFunc(tables, func(t catalog.Name) bool { return p.late[t] || !p.written[t] }); len(tables) > 0 {
+			p.late.add(tables...)
+			p.caveat("The publisher refused %s over rows that were written beside it. Your writers must keep to it before it runs.", failure.Statement.Place)
+			return true
+		}
+	}
+	return false
+}
+
+// admit says what the play has not tried.
+func (p *play) admit() {
+	sends := sent(p.now.Publisher, p.now.Subscriber)
+	for _, table := range p.touched.sorted() {
+		switch {
+		case !sends[table].Any():
+		case p.halting(table) || !p.comparable(table):
+			p.caveat("%s has an older finding, so the play has not tried its rows in full.", table)
+		case !p.written[table]:
+			p.caveat("No made-up row fitted %s, so it got no concurrent write.", table)
+		case p.late[table]:
+			p.caveat("%s got concurrent writes only after the publisher's migration.", table)
+		}
+	}
+}
