@@ -108,9 +108,13 @@ func (r *reader) numberedFolder(l listing) ([]string, error) {
 		}
 	}
 	t := psql
-	if i := slices.IndexFunc(files, func(e entry) bool { return e.version != "" && isSQL(e.name) }); i >= 0 {
-		text, _ := textfile.Read(files[i].path, MaxBytes) // An error shows when it is read in its turn.
-		t = toolOf(files[i].path, text)
+	for _, e := range files {
+		if e.version != "" && isSQL(e.name) {
+			text, _ := textfile.Read(e.path, MaxBytes) // An error shows when it is read in its turn.
+			if t = toolOf(e.path, text); strings.TrimSpace(text) != "" {
+				break
+			}
+		}
 	}
 	entries := slices.Concat(folders, ups, files)
 	switch {
@@ -119,6 +123,7 @@ func (r *reader) numberedFolder(l listing) ([]string, error) {
 	case len(ups) > 0:
 		t = golangMigrate
 	}
+	r.folderTool = t
 	var unversioned []string
 	entries = slices.DeleteFunc(entries, func(e entry) bool {
 		ignored := t != psql && e.version == "" && filepath.Base(e.path) != prismaFile

@@ -7,6 +7,7 @@
 package migration
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -104,6 +105,8 @@ type reader struct {
 	Script
 	// left is how many more bytes may be read.
 	left int
+	// folderTool is the tool of a folder's files that do not tell theirs.
+	folderTool tool
 }
 
 func (r *reader) stdin(stdin io.Reader) error {
@@ -135,6 +138,9 @@ func (r *reader) file(path string) error {
 		return fmt.Errorf("%s: with the files before it, larger than the limit of %s; name the first new version with --from", path, humanize.IBytes(MaxBytes))
 	}
 	s := source{name: path, text: text, tool: toolOf(path, text)}
+	if s.tool == psql {
+		s.tool = cmp.Or(r.folderTool, psql)
+	}
 	if s.tool == flyway {
 		if s.settings, err = readSettings(path); err != nil {
 			return err

@@ -97,7 +97,7 @@ func (r *reader) markedSections(s source) ([]section, error) {
 	}
 	start := Place{s.name, 1}
 	if len(sections) == 0 {
-		return nil, start.errorf("the file has markers of %s, but no up-section", s.tool)
+		return nil, start.errorf("%s needs an up-section, and the file has none", s.tool)
 	}
 	if stray, err := split(start, texts[0].String()); err != nil {
 		return nil, err
