@@ -8,6 +8,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,8 @@ import (
 	"syscall"
 )
 
-// Superuser is the role that every server starts with, as is a database of that name.
+// Superuser is the role that a server starts with by default. Every server has a
+// database of that name.
 const Superuser = "postgres"
 
 // port only names the socket file, so every server can have the same.
@@ -33,6 +35,8 @@ type Options struct {
 	// Settings are added to postgresql.conf, and override the sandbox's own.
 	// Where the server listens cannot be changed.
 	Settings map[string]string
+	// Superuser names the first role, in place of [Superuser].
+	Superuser string
 	// Keep leaves the server running when this process ends, until
 	// [Server.StopCommand] is run. [Server.Stop] still removes it.
 	Keep bool
@@ -66,7 +70,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Install: install, cell: cell}
-	err = s.create(ctx, settings)
+	err = s.create(ctx, cmp.Or(opts.Superuser, Superuser), settings)
 	if err == nil && opts.Keep {
 		err = s.keep()
 	}
@@ -76,8 +80,8 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) create(ctx context.Context, settings string) (err error) {
-	s.process, err = s.cell.Start(s.Tool("initdb"), "--pgdata", s.dataDir(), "--username", Superuser,
+func (s *Server) create(ctx context.Context, superuser, settings string) (err error) {
+	s.process, err = s.cell.Start(s.Tool("initdb"), "--pgdata", s.dataDir(), "--username", superuser,
 		"--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C", "--no-sync", "--no-instructions")
 	if err != nil {
 		return err

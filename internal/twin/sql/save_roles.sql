@@ -1,0 +1,2 @@
+{{range .}}CREATE TABLE public.saved_{{.}} AS TABLE pg_catalog.{{.}};
+{{end}}
