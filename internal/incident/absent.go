@@ -28,13 +28,13 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 	// A pair that could not be judged reports that under a name that is no link's.
 	gone := !watched && (r.ledger.sighted[f.Link] || !in.Blind)
 	switch {
-	case r.command && (gone || r.excluded(f) || f.Rule == noStream || ofRegistry(f) && (!r.view.Registry || r.daemons(in))):
+	case r.command && (gone || r.excluded(f) || f.Rule == noStream || OfRegistry(f) && (!r.view.Registry || r.daemons(in))):
 	case !r.command && !in.Noted.IsZero() && (gone || r.excluded(f) || r.now.Sub(in.Noted) < daemonLag):
 	case gone:
 		r.drop(in, "its link is gone")
 	case !in.Unfiltered && r.excluded(f):
 		r.drop(in, "its table is excluded")
-	case ofRegistry(f) && !r.view.Registry:
+	case OfRegistry(f) && !r.view.Registry:
 		r.drop(in, "the registry is no longer watched")
 	case f.Rule == unregistered && r.registryDamaged():
 	// A daemon remembers its own comparisons of rows, and knows nothing of a command's.
@@ -71,7 +71,7 @@ func (r *round) hides(cover *diff.Finding, in *Incident) bool {
 		return false
 	case passing(cover):
 		return true
-	case ofRegistry(&in.Finding):
+	case OfRegistry(&in.Finding):
 		return false
 	case a != "" && b != "" && a != b:
 		return false

@@ -52,7 +52,7 @@ func (r *round) trouble(kind notify.Kind, group []*Incident) notify.Message {
 func (r *round) digest(group []*Incident) notify.Message {
 	m := r.message(notify.Digest, group)
 	m.Headline = fmt.Sprintf("%s has %s from before it was watched, which only some writes may set off", m.Link, count(len(group), "finding"))
-	if slices.ContainsFunc(group, func(in *Incident) bool { return ofRegistry(&in.Finding) }) {
+	if slices.ContainsFunc(group, func(in *Incident) bool { return OfRegistry(&in.Finding) }) {
 		m.Headline = fmt.Sprintf("%s has %s from before it was compared with the registry", m.Link, count(len(group), "finding"))
 	}
 	m.Hint = "No reminders follow. schemalag check shows the repairs. " + hint(group)

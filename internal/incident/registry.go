@@ -11,12 +11,12 @@ const (
 	unreadableRegistry diff.RuleName = "unreadable-registry"
 )
 
-// ofRegistry reports whether only a comparison with a registry makes the finding.
-func ofRegistry(f *diff.Finding) bool { return f.Rule == unregistered || f.Rule == unreadableRegistry }
+// OfRegistry reports whether only a comparison with a registry makes the finding.
+func OfRegistry(f *diff.Finding) bool { return f.Rule == unregistered || f.Rule == unreadableRegistry }
 
 // OwesProof reports whether rows may have come to harm, so that the end of the
 // finding does not settle the incident.
-func (in *Incident) OwesProof() bool { return in.Worst().Impact.Trouble() && !ofRegistry(in.Worst()) }
+func (in *Incident) OwesProof() bool { return in.Worst().Impact.Trouble() && !OfRegistry(in.Worst()) }
 
 // firstSight reports whether the finding may be older than the watching.
 func (r *round) firstSight(f *diff.Finding) bool {

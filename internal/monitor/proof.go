@@ -110,7 +110,7 @@ func (h *hearing) link(name string) *Link {
 func (h *hearing) forEach(ctx context.Context, visit func(*incident.Incident) error) error {
 	incidents, err := h.state.Unclosed(ctx, h.out.Pair.Name, h.out.view())
 	for i := 0; err == nil && i < len(incidents); i++ {
-		if in := &incidents[i]; h.link(in.Finding.Link) != nil && in.Finding.Rule != "unregistered-table" && (h.Incident == "" || h.Incident == in.ID) {
+		if in := &incidents[i]; h.link(in.Finding.Link) != nil && !incident.OfRegistry(&in.Finding) && (h.Incident == "" || h.Incident == in.ID) {
 			err = visit(in)
 		}
 	}

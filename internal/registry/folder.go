@@ -43,7 +43,7 @@ var (
 // Folder returns the name of a subject's folder, which is safe on every file
 // system and differs from all others in more than letter case.
 func Folder(subject catalog.Name) string {
-	if plainName.MatchString(subject.Schema) && plainName.MatchString(subject.Name) && !device.MatchString(subject.Schema) {
+	if plainName.MatchString(subject.Schema) && plainName.MatchString(subject.Name) && !device.MatchString(subject.Schema) && subject.String() != settingsFile {
 		return subject.Schema + "." + subject.Name
 	}
 	sum := sha256.Sum256([]byte(subject.Schema + "\x00" + subject.Name))

@@ -51,6 +51,10 @@ func parseSettings(path, text string) (s Settings, err error) {
 
 func readSettings(path string) (Settings, error) {
 	text, err := textfile.Read(path, maxSettings)
+	if err == nil && strings.TrimSpace(text) == "" {
+		// Taking a failed write for no settings could weaken the mode.
+		err = fmt.Errorf("%s is empty; give it a line such as mode: %s", path, Backward)
+	}
 	if err != nil {
 		return Settings{}, err
 	}

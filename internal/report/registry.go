@@ -166,18 +166,19 @@ func (s Reviewed) advice() string {
 	case s.Change == registry.Removed:
 		return "Once no other team reads it: " + none
 	case s.First == registry.Neither:
-		return "No order of upgrade is known to be safe. Make the change in steps, each with a version of its own."
+		return "No order of upgrade is known to be safe. Make the change in steps, each with a version of its own and the mode that it needs."
 	}
-	other := registry.Backward
 	if s.First == registry.Publisher {
-		other = registry.Forward
+		return "It is safe only if the publisher upgrades first, and subscribers once their backlog has drained. If its readers agree: schemalag registry mode FORWARD SUBJECT"
 	}
-	return fmt.Sprintf("It is safe only if you %s, as mode %s has it. %s promises readers otherwise: %s.", s.First.Words(), other, s.Mode, s.Mode.First().Words())
+	return "It is safe only if the subscribers upgrade first. If its readers agree: schemalag registry mode BACKWARD SUBJECT"
 }
 
 func (s Reviewed) layOutRefusal(w writer, all bool) {
 	w.section(s.sentence())
 	s.layOutChanges(w, all)
+	labelled(w, "", s.Reason)
+	labelled(w, "", s.advice())
 	first, hidden := fold(s.Conflicts, fewNames, all)
 	for _, c := range first {
 		w.item(string(c.Impact), c.Object.String(), string(c.Rule), c.Setting())
@@ -186,8 +187,6 @@ func (s Reviewed) layOutRefusal(w writer, all bool) {
 		labelled(w, "PostgreSQL", c.Error)
 	}
 	labelled(w, "", when(hidden > 0, fmt.Sprintf("%d more conflicts%s", hidden, allHint)))
-	labelled(w, "", s.Reason)
-	labelled(w, "Next", s.advice())
 }
 
 func (s Reviewed) layOutChanges(w writer, all bool) {
