@@ -63,10 +63,10 @@ func TestRenameIsToldFromDropAndAdd(t *testing.T) {
 		subscriber, drift string
 		blind, knowing    []string
 	}{
-		"renamed":           {"id int PRIMARY KEY, old text", "RENAME old TO fresh", rename, rename},
+		"renamed":           {"id int PRIMARY KEY, old text", "RENAME old TO fresh", append(slices.Clip(rename), "backfill"), rename},
 		"dropped and added": {"id int PRIMARY KEY, old text", "DROP old, ADD fresh text", add, add},
 		"numbered apart":    {"old text, id int PRIMARY KEY", "RENAME old TO fresh", add, rename},
-		"a local column":    {"id int PRIMARY KEY, old text, mine text", "ADD fresh text", []string{"wait", "ALTER TABLE public.t RENAME COLUMN mine TO fresh;"}, add},
+		"a local column":    {"id int PRIMARY KEY, old text, mine text", "ADD fresh text", []string{"wait", "ALTER TABLE public.t RENAME COLUMN mine TO fresh;", "backfill"}, add},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
