@@ -17,7 +17,8 @@ import (
 
 type repairCmd struct {
 	rowsFlags
-	Side string `placeholder:"subscriber" help:"With --format sql, write only the script for the publisher or the subscriber."`
+	Side     string `placeholder:"subscriber" help:"With --format sql, write only the script for the publisher or the subscriber."`
+	Rehearse bool   `help:"Reproduce the failure on a twin, and try the plan there. With --apply, go on only if that passes."`
 
 	Apply            bool          `group:"Carrying it out:" help:"Run the plan, after asking, and plan again until the links are clean."`
 	Yes              bool          `group:"Carrying it out:" help:"Do not ask."`
@@ -40,6 +41,8 @@ func (c *repairCmd) validate(format report.Format) error {
 		return errors.New("--yes, --allow-destructive, --plan and --forget go with --apply")
 	case c.Apply && format == report.SQL:
 		return errors.New("--format sql writes scripts for you to run, and does not go with --apply")
+	case c.Rehearse && format == report.SQL:
+		return errors.New("--format sql has no place for a rehearsal, and does not go with --rehearse")
 	case side != "" && (format != report.SQL || side != diff.Publisher && side != diff.Subscriber):
 		return errors.New("--side is publisher or subscriber, and goes with --format sql")
 	case c.LockTimeout < time.Millisecond || c.LockTimeout > time.Hour:
@@ -73,7 +76,9 @@ func (c *repairCmd) Run(a *app) error {
 		target.Rows = &options
 	}
 	var result report.Repair
-	if c.Apply {
+	if c.Rehearse {
+		result, err = c.rehearse(a, target, endProgress)
+	} else if c.Apply {
 		result, err = c.apply(a, target, endProgress)
 	} else {
 		var done func()

@@ -28,6 +28,9 @@ type Repair struct {
 	// Saved names the files that hold what was removed.
 	Saved         []string
 	Verifications Verifications
+	Rehearsals    Rehearsals
+	// Withheld is set if the plan was not applied because its rehearsal did not pass.
+	Withheld bool
 }
 
 // Deed is steps that were run together, or tried.
@@ -83,9 +86,12 @@ func (r Repair) page() page {
 	a := assess(r.Check)
 	p := page{kind: "repair", code: a.code(), headline: a.headline(), json: func(e envelope) any { return r.json(a, e) }, script: r.script}
 	left := count(len(r.Plan.Steps), "step")
+	lost := slices.IndexFunc(r.Verifications, func(v Verification) bool { return v.Lost != "" && v.Standing == "" })
 	switch {
 	case p.code == OK && r.owed():
 		p.code, p.headline = Warning, fmt.Sprintf("A repair is unfinished, with %s left: %s", left, p.headline)
+	case p.code == OK && lost >= 0:
+		p.code, p.headline = Critical, fmt.Sprintf("Not repaired, after %s: %s", count(r.changes(), "step"), r.Verifications[lost].headline())
 	case r.changes() > 0 && p.code == OK:
 		p.headline = fmt.Sprintf("Repaired in %s: %s", count(r.changes(), "step"), p.headline)
 	case r.Applied && p.code != OK:
@@ -95,6 +101,7 @@ func (r Repair) page() page {
 	case p.code == OK:
 		p.headline = "Nothing to repair: " + p.headline
 	}
+	p.headline = when(r.Withheld, "Not applied: ") + p.headline + r.Rehearsals.headline()
 	p.metrics = append(a.metrics(), metric{"steps_done", r.changes()}, metric{"steps_left", len(r.Plan.Steps)})
 	p.body = func(w writer, all bool) { r.layOut(w, a, all) }
 	return p
@@ -133,6 +140,7 @@ func (r Repair) layOut(w writer, a assessment, all bool) {
 		w.section("No step settles these")
 		a.findings(w, unplanned, all)
 	}
+	r.Rehearsals.layOut(w)
 	proofs := slices.DeleteFunc(slices.Clone(r.Verifications), func(v Verification) bool { return v.Standing != "" })
 	if len(proofs) > 0 {
 		w.section("Rerun oracle")
@@ -233,6 +241,8 @@ func undo(s repair.Step) string { return join(" ", append(undoSQL(s), s.UndoNote
 func (r Repair) next() string {
 	hazardous := len(r.Plan.Runnable(true)) > len(r.Plan.Runnable(false))
 	switch {
+	case r.Withheld:
+		return "Nothing was changed. To carry out this plan all the same, leave out --rehearse."
 	case r.Asking:
 		return "Plan " + r.ID + "."
 	case len(r.Plan.Runnable(true)) == 0 || r.Applied && (!hazardous || r.Hazardous):

@@ -81,5 +81,6 @@ func (r Repair) json(a assessment, e envelope) any {
 		Done          []deedJSON     `json:"done"`
 		Saved         []string       `json:"saved"`
 		Verifications []Verification `json:"verifications"`
-	}{a.asJSON(e), r.ID, r.Applied, measures, steps, deeds, orEmpty(r.Saved), orEmpty(r.Verifications)}
+		Rehearsals    Rehearsals     `json:"rehearsals,omitzero"`
+	}{a.asJSON(e), r.ID, r.Applied, measures, steps, deeds, orEmpty(r.Saved), orEmpty(r.Verifications), r.Rehearsals}
 }
