@@ -54,8 +54,13 @@ type Server struct {
 // Major returns the major version, such as 18.
 func (s Server) Major() int { return s.Version / 10000 }
 
-// String returns address/database.
-func (s Server) String() string { return s.Address + "/" + s.Database }
+// String returns address/database, or the address alone if the database has no name.
+func (s Server) String() string {
+	if s.Database == "" {
+		return s.Address
+	}
+	return s.Address + "/" + s.Database
+}
 
 // Extension is an installed extension.
 type Extension struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/dump"
 	"github.com/schemalag/schemalag/internal/history"
 	"github.com/schemalag/schemalag/internal/monitor"
 	"github.com/schemalag/schemalag/internal/report"
@@ -20,7 +21,7 @@ import (
 const liveSource = "live"
 
 type diffCmd struct {
-	From string `arg:"" help:"live, a label, or a snapshot file."`
+	From string `arg:"" help:"live, a label, or a file: a snapshot, a bundle, or the output of pg_dump --schema-only."`
 	To   string `arg:"" optional:"" help:"The same. The default is live; with no DSN, a file is judged alone."`
 	All  bool   `help:"Show harmless differences and acknowledged findings too, and fold nothing."`
 }
@@ -30,7 +31,8 @@ func (c *diffCmd) Help() string {
 
   schemalag diff before-v42                   what a migration changed, and what that will do
   schemalag diff theirs.json live             your publisher against their subscriber
-  schemalag diff publisher.json theirs.json   the same, offline`
+  schemalag diff publisher.json theirs.json   the same, offline
+  schemalag diff pub.sql sub.sql              two dumps; publisher:FILE or subscriber:FILE says which side one is of`
 }
 
 func (c *diffCmd) Run(a *app) error {
@@ -51,6 +53,7 @@ func (c *diffCmd) Run(a *app) error {
 	c.To = cmp.Or(c.To, liveSource)
 	var outcomes []monitor.Outcome
 	var changes []report.Changes
+	var dumped bool
 	for _, pair := range pairs {
 		s := sources{app: a, state: state, pair: pair, alone: len(pairs) == 1}
 		if c.From == liveSource || c.To == liveSource {
@@ -58,7 +61,7 @@ func (c *diffCmd) Run(a *app) error {
 				return err
 			}
 		}
-		from, err := s.open(c.From)
+		from, err := s.find(c.From)
 		if err != nil {
 			return err
 		}
@@ -66,11 +69,20 @@ func (c *diffCmd) Run(a *app) error {
 		if alone && s.labelled {
 			return hinted{errNoDatabase.error, "Pass the DSNs to compare the label with live. To judge it as it was saved, name it twice."}
 		}
+		if alone && from.dump != nil {
+			return hinted{fmt.Errorf("%s is a dump of one side", from.dump.Name), "Name the other side's dump or snapshot file too, or pass its DSN."}
+		}
 		to := from
-		if c.To != c.From {
-			if to, err = s.open(c.To); err != nil {
+		if c.To != c.From || from.dump != nil {
+			if to, err = s.find(c.To); err != nil {
 				return err
 			}
+		}
+		restored, err := s.restore(&from, &to)
+		if err != nil {
+			return err
+		}
+		if c.To != c.From {
 			changes = append(changes, c.changes(pair, from, to)...)
 		}
 		judged := catalog.File{Publisher: cmp.Or(to.Publisher, from.Publisher), Subscriber: cmp.Or(to.Subscriber, from.Subscriber)}
@@ -78,7 +90,12 @@ func (c *diffCmd) Run(a *app) error {
 		if c.To == liveSource {
 			present = state
 		}
-		out := monitor.Judge(a.ctx, pair, present, judged, from)
+		var out monitor.Outcome
+		if dumped = restored.File != (catalog.File{}); dumped {
+			out = restored.Judge(a.ctx, pair, judged, from.File)
+		} else {
+			out = monitor.Judge(a.ctx, pair, present, judged, from.File)
+		}
 		out.Notes = append(out.Notes, s.warnings...)
 		outcomes = append(outcomes, out)
 	}
@@ -86,11 +103,14 @@ func (c *diffCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if dumped {
+		acks = nil // They are for findings on real servers.
+	}
 	r := monitor.Report(outcomes, acks, time.Now())
 	if r.Changes = changes; c.To != liveSource {
 		for _, out := range outcomes {
 			for _, snap := range sides(out.File) {
-				if r.SavedAt.IsZero() || snap.TakenAt.Before(r.SavedAt) {
+				if !snap.TakenAt.IsZero() && (r.SavedAt.IsZero() || snap.TakenAt.Before(r.SavedAt)) {
 					r.SavedAt = snap.TakenAt
 				}
 			}
@@ -100,9 +120,9 @@ func (c *diffCmd) Run(a *app) error {
 }
 
 // changes also lends each source the expression texts that the other has.
-func (c *diffCmd) changes(pair config.Pair, from, to catalog.File) []report.Changes {
+func (c *diffCmd) changes(pair config.Pair, from, to source) []report.Changes {
 	var all []report.Changes
-	for side, after := range sides(to) {
+	for side, after := range sides(to.File) {
 		before := from.Publisher
 		if side == diff.Subscriber {
 			before = from.Subscriber
@@ -110,7 +130,11 @@ func (c *diffCmd) changes(pair config.Pair, from, to catalog.File) []report.Chan
 		if before != nil {
 			before.Recall(after)
 			after.Recall(before)
-			all = append(all, report.Changes{Pair: pair.Name, Side: side, From: c.From, To: c.To, Changes: history.Changes(before, after, pair.Filter)})
+			changes := history.Changes(before, after, pair.Filter)
+			if from.dump != nil || to.dump != nil {
+				changes = dump.Shown(changes)
+			}
+			all = append(all, report.Changes{Pair: pair.Name, Side: side, From: c.From, To: c.To, Changes: changes})
 		}
 	}
 	return all
@@ -138,26 +162,36 @@ func (s *sources) takeLive() (err error) {
 	return err
 }
 
+// open is find for a command that takes no dump.
 func (s *sources) open(name string) (catalog.File, error) {
+	found, err := s.find(name)
+	if found.dump != nil {
+		err = hinted{fmt.Errorf("%s is SQL, and not a snapshot file", found.dump.Name), "schemalag snapshot --out FILE writes one."}
+	}
+	return found.File, err
+}
+
+func (s *sources) find(name string) (source, error) {
 	if name == liveSource {
-		return s.live, nil
+		return source{File: s.live}, nil
 	}
 	if secrets.MatchString(name) {
-		return catalog.File{}, hinted{errors.New("a source is live, a label or a file, not a DSN"), "Pass DSNs with --publisher and --subscriber."}
+		return source{}, hinted{errors.New("a source is live, a label or a file, not a DSN"), "Pass DSNs with --publisher and --subscriber."}
 	}
-	if !strings.Contains(name, "/") {
+	side, path := cutSide(name)
+	if side == "" && !strings.Contains(name, "/") {
 		file, err := s.label(name)
 		if !errors.Is(err, store.ErrNotFound) {
-			return file, err
+			return source{File: file}, err
 		}
 		if _, statErr := os.Stat(name); statErr != nil {
-			return file, hinted{fmt.Errorf("%w, and there is no file of that name", err), "schemalag history lists the labels."}
+			return source{}, hinted{fmt.Errorf("%w, and there is no file of that name", err), "schemalag history lists the labels."}
 		}
 	}
 	if !s.alone {
-		return catalog.File{}, errOneLink
+		return source{}, errOneLink
 	}
-	return readSnapshot(name)
+	return readSource(side, path)
 }
 
 func (s *sources) label(name string) (catalog.File, error) {

@@ -44,25 +44,35 @@ func mayWrite(path string, force bool) error {
 }
 
 // writeFile leaves either the whole new file or the old one.
-func writeFile(path string, data []byte, force bool, options ...renameio.Option) error {
+func writeFile(path string, data []byte, force bool) error {
 	if err := mayWrite(path, force); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, data, 0o644, append(options, renameio.WithTempDir(filepath.Dir(path)))...); err != nil {
+	if err := renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
 		return fmt.Errorf("%s could not be written: %w", path, err)
 	}
 	return nil
 }
 
-// readSnapshot reads a snapshot file, or the snapshots in a bundle.
-func readSnapshot(path string) (catalog.File, error) {
-	text, err := readSchema(path, maxSnapshotFile)
-	if err != nil {
-		return catalog.File{}, err
+// writePrivate is writeFile with mode 0600, whatever the old file had.
+func writePrivate(path string, data []byte, force bool) error {
+	if err := mayWrite(path, force); err != nil {
+		return err
 	}
-	return decodeSnapshot(path, text)
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err == nil {
+		defer func() { _ = file.Cleanup() }()
+		if _, err = file.Write(data); err == nil {
+			err = file.CloseAtomicallyReplace()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s could not be written: %w", path, err)
+	}
+	return nil
 }
 
+// decodeSnapshot reads a snapshot file, or the snapshots in a bundle.
 func decodeSnapshot(path, text string) (file catalog.File, err error) {
 	if data := []byte(text); twin.IsBundle(data) {
 		var blueprint twin.Blueprint
@@ -140,7 +150,7 @@ func readBundle(path, subscription string, publications []string) (twin.Blueprin
 	}
 	blueprint, err := twin.Decode([]byte(text))
 	if err != nil {
-		return blueprint, hinted{fmt.Errorf("%s: %w", path, err), "schemalag snapshot --bundle FILE writes a bundle."}
+		return blueprint, fmt.Errorf("%s: %w", path, err)
 	}
 	if subscription != "" || len(publications) > 0 {
 		blueprint.Subscription, blueprint.Publications = subscription, publications

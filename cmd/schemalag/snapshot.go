@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -16,16 +17,21 @@ import (
 )
 
 type snapshotCmd struct {
-	Label string `placeholder:"NAME" help:"Keep it in the state under this name (default: the time, unless --out is given)."`
-	Out   string `short:"o" placeholder:"FILE" help:"Write it to this file, or with - to stdout."`
-	Side  string `enum:"both,publisher,subscriber" default:"both" help:"Which side to read: ${enum}. A side with no DSN is left out."`
-	Force bool   `help:"Replace a label or a file that exists."`
+	Label  string `placeholder:"NAME" help:"Keep it in the state under this name (default: the time, unless a file is written)."`
+	Out    string `short:"o" placeholder:"FILE" help:"Write it to this file, or with - to stdout."`
+	Side   string `enum:"both,publisher,subscriber" default:"both" help:"Which side to read: ${enum}. A side with no DSN is left out."`
+	Bundle string `placeholder:"FILE" help:"Write to this file, with mode 0600, all that preflight needs for a twin. It also serves as a snapshot file."`
+	Sample int    `placeholder:"N" help:"Put up to N real rows of each table into the bundle (default: none)."`
+	Force  bool   `help:"Replace a label or a file that exists."`
 }
 
 func (c *snapshotCmd) Run(a *app) error {
 	cfg, err := a.load(config.Overrides{})
 	if err != nil {
 		return err
+	}
+	if c.Bundle != "" {
+		return c.bundle(a, cfg)
 	}
 	if c.Label == "" && c.Out == "" {
 		c.Label = time.Now().UTC().Format("2006-01-02T15.04.05Z")
@@ -69,8 +75,10 @@ func (c *snapshotCmd) validate(cfg *config.Config) error {
 	switch {
 	case len(cfg.Pairs) == 0:
 		return errNoDatabase
-	case c.Out != "" && len(cfg.Pairs) > 1:
+	case c.Out+c.Bundle != "" && len(cfg.Pairs) > 1:
 		return errOneLink
+	case c.Sample != 0 && c.Bundle == "":
+		return hinted{errors.New("only a bundle holds rows"), "Pass --bundle FILE with --sample."}
 	case c.Label == liveSource:
 		return fmt.Errorf("%q cannot be a label: to diff it means the servers as they are now", c.Label)
 	case strings.Contains(c.Label, "/"):
@@ -98,6 +106,12 @@ func (c *snapshotCmd) take(a *app, pair config.Pair, saved *report.Saved) (catal
 		return file, err
 	}
 	file.Label, saved.Warnings = c.Label, append(saved.Warnings, warnings...)
+	describeSaved(saved, pair, file)
+	return file, nil
+}
+
+// describeSaved adds a pair's snapshots to the result.
+func describeSaved(saved *report.Saved, pair config.Pair, file catalog.File) {
 	if file.Publisher != nil && file.Subscriber != nil {
 		_, doubts := diff.Match(diff.Pair{
 			Publisher: file.Publisher, Subscriber: file.Subscriber, Subscription: pair.Subscription, Publications: pair.Publications,
@@ -117,7 +131,6 @@ func (c *snapshotCmd) take(a *app, pair config.Pair, saved *report.Saved) (catal
 			Pair: pair.Name, Side: side, Database: report.DatabaseOf(snap.Server), LSN: snap.LSN, Tables: tables,
 		})
 	}
-	return file, nil
 }
 
 func (c *snapshotCmd) keep(a *app, cfg *config.Config, files []catalog.File) error {

@@ -131,12 +131,13 @@ func TestDiffAgainstSomeoneElsesSubscriber(t *testing.T) {
 
 	for text, why := range map[string]string{
 		"":                     "not a snapshot file",
-		"CREATE TABLE t ();":   "not a snapshot file",
+		"id,name\n1,a":         "not a snapshot file",
+		"CREATE TABLE t ();":   "a dump of one side",
 		theirs[:len(theirs)/2]: "unexpected end",
 		strings.Replace(theirs, `"version":1,`, `"version":2,`, 1): "format version 2",
 	} {
 		u.write("bad.json", text)
-		contains(t, u.run(3, words("diff bad.json")...).stderr, "bad.json", why)
+		contains(t, u.offline().run(3, words("diff bad.json")...).stderr, "bad.json", why)
 	}
 }
 

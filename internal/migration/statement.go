@@ -69,9 +69,6 @@ func (s Statement) Text() string {
 	if !s.Stdin {
 		return s.SQL + ";"
 	}
-	if s.Data != "" && !strings.HasSuffix(s.Data, "\n") {
-		s.Data += "\n"
-	}
 	return s.SQL + ";\n" + s.Data + `\.`
 }
 

@@ -151,17 +151,18 @@ func (s *splitter) finish() error {
 	return nil
 }
 
-// rows reads what follows a COPY, up to \. or, as psql allows, the script's end.
+// rows reads what follows a COPY, up to \. Without that, they could hide statements.
 func (s *splitter) rows() error {
 	for range Tokens(s.restOfLine()) {
 		return errors.New("COPY FROM stdin must end its line, since its rows follow")
 	}
-	start, end := s.at, s.at
-	for s.at < len(s.text) && strings.TrimSuffix(s.restOfLine(), "\r") != `\.` {
-		end = s.at
+	for start := s.at; s.at < len(s.text); {
+		if end := s.at; strings.TrimRight(s.restOfLine(), space) == `\.` {
+			s.Data = s.text[start:end]
+			return nil
+		}
 	}
-	s.Data = s.text[start:end]
-	return nil
+	return errors.New(`the rows of this COPY must end with a line \.`)
 }
 
 // LineAt returns the line, from 1, of a position as PostgreSQL's errors give it:

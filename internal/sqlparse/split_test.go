@@ -36,14 +36,14 @@ func TestSplitKeepsStatementsWhole(t *testing.T) {
 }
 
 func TestSplitReadsWhatIsNotSQL(t *testing.T) {
-	got, err := Split("\\restrict 1a'b\ncopy \"T\" (a) from stdin; -- rows\nit's;\t\\N\n\\.\nSET standard_conforming_strings = off;\nSELECT '\\';' \\gset\n;COPY t FROM STDIN CSV;\n1")
+	got, err := Split("\\restrict 1a'b\ncopy \"T\" (a) from stdin; -- rows\nit's;\t\\N\n\\.\nSET standard_conforming_strings = off;\nSELECT '\\';' \\gset\n;COPY t FROM STDIN CSV;\n1\n\\. ")
 	want := []Statement{
 		{SQL: `\restrict 1a'b`, Line: 1, Words: []string{`\`, "restrict"}},
 		{SQL: `copy "T" (a) from stdin`, Line: 2, Words: strings.Fields(`COPY "T" ( A ) FROM STDIN`), Stdin: true, Data: "it's;\t\\N\n"},
 		{SQL: "SET standard_conforming_strings = off", Line: 5, Words: strings.Fields("SET STANDARD_CONFORMING_STRINGS = OFF")},
 		{SQL: `\gset`, Line: 6, Words: []string{`\`, "gset"}},
 		{SQL: `SELECT '\';'`, Line: 6, Words: []string{"SELECT", `'\';'`}},
-		{SQL: "COPY t FROM STDIN CSV", Line: 7, Words: strings.Fields("COPY T FROM STDIN CSV"), Stdin: true, Data: "1"},
+		{SQL: "COPY t FROM STDIN CSV", Line: 7, Words: strings.Fields("COPY T FROM STDIN CSV"), Stdin: true, Data: "1\n"},
 	}
 	if difference := cmp.Diff(want, got); difference != "" || err != nil {
 		t.Error(err, difference)
@@ -52,13 +52,14 @@ func TestSplitReadsWhatIsNotSQL(t *testing.T) {
 
 func TestSplitRefuses(t *testing.T) {
 	for script, want := range map[string]string{
-		"SELECT\n'a''":                        "line 2: unterminated quoted string",
-		"SELECT 1;\n\nDO $a$ $$":              "line 3: unterminated dollar-quoted string",
-		"/* /* */":                            "line 1: unterminated /* comment",
-		`SELECT "a`:                           "line 1: unterminated quoted identifier",
-		"\n\x00":                              "line 2: the text has a NUL byte",
-		"\nCOPY t FROM stdin; SELECT 1;\n":    "line 2: COPY FROM stdin must end its line, since its rows follow",
-		strings.Repeat("a;", MaxStatements+1): "line 1: more than the limit of 500000 statements",
+		"SELECT\n'a''":                         "line 2: unterminated quoted string",
+		"SELECT 1;\n\nDO $a$ $$":               "line 3: unterminated dollar-quoted string",
+		"COPY t FROM stdin;\n1\nDROP TABLE t;": `line 1: the rows of this COPY must end with a line \.`,
+		"/* /* */":                             "line 1: unterminated /* comment",
+		`SELECT "a`:                            "line 1: unterminated quoted identifier",
+		"\n\x00":                               "line 2: the text has a NUL byte",
+		"\nCOPY t FROM stdin; SELECT 1;\n":     "line 2: COPY FROM stdin must end its line, since its rows follow",
+		strings.Repeat("a;", MaxStatements+1):  "line 1: more than the limit of 500000 statements",
 	} {
 		if _, err := Split(script); fmt.Sprint(err) != want {
 			t.Errorf("%.40q: got %v, want %s", script, err, want)
