@@ -21,6 +21,8 @@ var (
 	triggerClause = regexp.MustCompile(`(?i)\s(?:EN|DIS)ABLE\s+TRIGGER\s+ALL$`)
 	// A name in Unicode escapes could be any.
 	escapedName = regexp.MustCompile(`(?i)\bU&`)
+	// The end of a comment could pass for the start of a last clause.
+	lateComment = regexp.MustCompile(`(?i)--.*\b(?:OWNER|ENABLE|DISABLE)\b`)
 	// tameSettings may be set for a role.
 	tameSettings = slices.Concat(shapingSettings, []string{"statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout", "work_mem"})
 )
@@ -59,7 +61,7 @@ func harmless(s migration.Statement, admin string) bool {
 	case s.Begins("GRANT", "REVOKE"):
 		tame = without("on", "current_user", "current_role", "session_user", migratorRole)
 	}
-	if tame == nil || escapedName.MatchString(s.SQL) {
+	if tame == nil || escapedName.MatchString(s.SQL) || lateComment.MatchString(s.SQL) {
 		return false
 	}
 	names := s.Names()

@@ -2,13 +2,19 @@ package twin
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// valueInMessage matches where PostgreSQL puts a value: in quotes, after a colon, or as a number.
-var valueInMessage = regexp.MustCompile(`(?s)".*"?|: .*|(?:^|\s)-?\d[\d.]*\b`)
+const hiddenMessage = "a function raised an error, whose text may hold sampled values (--sample 0 shows it)"
+
+var (
+	// valueInMessage matches where an error about data has a value: in quotes, after a colon, or as a number.
+	valueInMessage = regexp.MustCompile(`(?s)".*|: .*|\s-?\d[\d.]*\b`)
+	inQuotes       = regexp.MustCompile(`"[^"]*"`)
+)
 
 // discreet returns the error without what could be a sampled value.
 func (s *Stage) discreet(refused *pgconn.PgError) *pgconn.PgError {
@@ -17,38 +23,55 @@ func (s *Stage) discreet(refused *pgconn.PgError) *pgconn.PgError {
 	}
 	masked := *refused
 	masked.Message, masked.Where, masked.InternalQuery = s.mask(refused.Code, refused.Message), "", ""
-	// Only those about definitions are sure to quote no row.
-	if !strings.HasPrefix(refused.Code, "42") && !strings.HasPrefix(refused.Code, "2B") && refused.Code != featureNotSupported || raised(refused) {
-		masked.Detail, masked.Hint = "", ""
-	}
-	if raised(refused) {
+	raised := refused.Routine == "exec_stmt_raise" && refused.Message != staysHome
+	if raised {
 		masked.Message = hiddenMessage
+	}
+	// Only errors about definitions are sure to quote no row.
+	if class := refused.Code[:2]; raised || !slices.Contains([]string{"0A", "2B", "42", "55"}, class) {
+		masked.Detail, masked.Hint = "", ""
 	}
 	return &masked
 }
 
-const hiddenMessage = "a function raised an error, whose text may hold sampled values (--sample 0 shows it)"
-
-func raised(refused *pgconn.PgError) bool {
-	return refused.Routine == "exec_stmt_raise" && refused.Message != staysHome
-}
-
-// mask hides the values in a message. Errors about data have them; the others quote names.
+// mask hides the values in a message.
 func (s *Stage) mask(code, message string) string {
 	switch {
 	case !s.private:
-	case strings.HasPrefix(code, "P0"):
+		return message
+	case code == "P0001" || code == "P0004": // RAISE and ASSERT
 		return hiddenMessage
 	case strings.HasPrefix(code, "22"):
 		return valueInMessage.ReplaceAllStringFunc(message, func(part string) string {
 			switch last := strings.LastIndexByte(part, '"'); {
-			case part[0] == '"' && last > 0:
+			case part[0] == '"' && last > 0 && !strings.Contains(part[last:], ":"):
 				return `"…"` + part[last+1:]
+			case part[0] == '"':
+				return `"…"`
 			case part[0] == ':':
 				return `: "…"`
 			}
 			return " …"
 		})
+	case strings.HasPrefix(code, "23"), strings.HasPrefix(code, "55"): // These quote only tables, columns and constraints.
+		return message
 	}
-	return message
+	// The others quote names, which a cast or dynamic SQL can take from a row.
+	return inQuotes.ReplaceAllStringFunc(message, func(part string) string {
+		if s.twin.blueprint.holdsValue(part[1 : len(part)-1]) {
+			return `"…"`
+		}
+		return part
+	})
+}
+
+func (b Blueprint) holdsValue(text string) bool {
+	for _, sample := range slices.Concat(b.Publisher.Samples, b.Subscriber.Samples) {
+		for _, row := range sample.Rows {
+			if slices.ContainsFunc(row, func(cell *string) bool { return cell != nil && strings.EqualFold(*cell, text) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
