@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/pgtest"
 	"github.com/schemalag/schemalag/internal/twin"
 )
@@ -41,18 +42,33 @@ func TestDrawWithFewRights(t *testing.T) {
 		t.Errorf("doubts: %v", b.Doubts)
 	}
 
+	pooled := pair
+	pooled.Publisher, err = dsn.Parse(link.Pub.Pgbouncer(t, "app"))
+	must(t, err)
+	_, err = twin.Draw(t.Context(), pooled, 5)
+	unbuildable(t, err, "through a pooler")
+
 	pair.Publisher, pair.Subscriber = pair.Subscriber, pair.Publisher
 	_, err = twin.Draw(t.Context(), pair, 5)
 	unbuildable(t, err, "swapped")
 }
 
-func TestDrawGivesWayToLocks(t *testing.T) {
+func TestDrawWithPasswordGivesWayToLocks(t *testing.T) {
 	t.Parallel()
 	// The lock takes a transaction id, for which new slots on a shared server would wait.
 	pubDB, subDB := pgtest.Start(t, nil).NewDB(t), pgtest.Subscriber(t).NewDB(t)
 	pubDB.Exec(t, "CREATE TABLE orders (id int); CREATE PUBLICATION pub FOR ALL TABLES")
 	pair := pairOf(t, pubDB, subDB, "monitor")
-	pair.Publications = []string{"pub"}
+	pubDB.Exec(t, `ALTER ROLE monitor PASSWORD 'it''s hush'; DO $$ BEGIN EXECUTE format(
+		'COPY (VALUES (''local all monitor scram-sha-256''), (''local all all trust'')) TO %L', current_setting('hba_file')); END $$`)
+	must(t, pubDB.Server.Reload())
+	pgtest.Eventually(t, "a password to be asked for", func() bool {
+		conn, err := pair.Publisher.Connect(t.Context())
+		return err != nil || conn.Close(t.Context()) != nil
+	})
+	withPassword, err := dsn.Parse(pubDB.DSN("monitor") + "&password=it%27s%20hush")
+	must(t, err)
+	pair.Publisher, pair.Publications = withPassword, []string{"pub"}
 	b, err := twin.Draw(t.Context(), pair, 5)
 	if must(t, err); len(b.Links) != 1 || b.Links[0].Name != "pub (planned)" || !b.Links[0].Fresh {
 		t.Errorf("links: %+v", b.Links)

@@ -52,6 +52,9 @@ func installFor(side diff.Side, major int) (sandbox.Install, error) {
 
 // dump fills in the site's schema.
 func (s *source) dump(ctx context.Context) error {
+	if err := s.refusePooler(ctx); err != nil {
+		return err
+	}
 	settings, err := s.dsn.Config()
 	if err != nil {
 		return err
@@ -84,6 +87,20 @@ func (s *source) dump(ctx context.Context) error {
 	}
 	s.site.Schema = texts(sift(s.side, statements, &s.remarks))
 	return nil
+}
+
+// refusePooler keeps pg_dump from emptying search_path in a session that a pooler
+// would then hand to an application. A pooler gives itself away by a process id
+// that is not the server's.
+func (s *source) refusePooler(ctx context.Context) error {
+	rows, err := s.read(ctx, "SELECT pg_catalog.pg_backend_pid()")
+	if err != nil || string(rows[0][0]) == fmt.Sprint(s.conn.PgConn().PID()) {
+		return err
+	}
+	return &Unbuildable{
+		fmt.Sprintf("The %s is reached through a pooler, whose sessions pg_dump would leave with other settings.", s.side),
+		"Give the server's own address, or the files of pg_dump --schema-only.",
+	}
 }
 
 func (s *source) mayRead(table catalog.Name) bool { return !slices.Contains(s.unreadable, table) }

@@ -33,6 +33,7 @@ func TestTwinDoesNotReachProduction(t *testing.T) {
 	}
 	b, err = twin.Decode(bundle)
 	must(t, err)
+	b.Subscriber.Database.Name = "postgres" // which a new server has already
 	built := build(t, b, twin.Options{StatementLimit: 3 * time.Second})
 	if doubts := built.Doubts(); len(doubts) != 1 || doubts[0].Object.String() != "public.native" || !strings.Contains(doubts[0].Remedy, "--superuser") {
 		t.Errorf("doubts: %v", doubts)

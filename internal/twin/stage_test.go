@@ -122,7 +122,7 @@ func TestStage(t *testing.T) {
 		const both = `BEGIN; CREATE EXTENSION pg_buffercache; CREATE ROLE billing; CREATE TABLE bills (id int PRIMARY KEY); CREATE TABLE fresh (id int PRIMARY KEY);
 			ALTER TABLE bills OWNER TO billing; ALTER TABLE bills ADD sum int; GRANT billing TO app; ALTER TABLE customers DISABLE TRIGGER ALL;
 			SET LOCAL session_replication_role = replica; COMMIT; ALTER ROLE app BYPASSRLS; DROP EXTENSION pg_buffercache;`
-		s.run(t, sub, both)
+		s.run(t, sub, both+"CREATE TEMP TABLE scratch (id serial); CREATE INDEX CONCURRENTLY ON bills (sum); DROP TABLE scratch; CREATE EXTENSION citext")
 		s.run(t, pub, both+"ALTER PUBLICATION pub SET (publish = 'insert'); INSERT INTO bills VALUES (1, 2); CREATE PUBLICATION more FOR ALL TABLES; DROP PUBLICATION more")
 		s.run(t, sub, "ALTER SUBSCRIPTION "+link.Name+" REFRESH PUBLICATION")
 		s.run(t, pub, "INSERT INTO bills VALUES (2, 3)")
