@@ -43,7 +43,7 @@ func (c *reviewFlags) review(a *app, adding bool) error {
 	if err != nil {
 		return err
 	}
-	snap, notes, err := c.read(a, cfg, pair)
+	snap, err := readPublisher(a, cfg, pair, c.Source)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (c *reviewFlags) review(a *app, adding bool) error {
 		return err
 	}
 	verdicts := r.Review(registry.Capture(snap, pair.Publications, pair.Filter), pair.Filter)
-	review := report.Review{Dir: r.Dir, Adding: adding, Damage: r.Damage(), Notes: notes}
+	review := report.Review{Dir: r.Dir, Adding: adding, Damage: r.Damage()}
 	for _, v := range verdicts {
 		s := report.Reviewed{Verdict: v, File: r.Path(v.Subject, v.Number), Anchor: r.SettingsPath(v.Subject)}
 		if len(v.Conflicts) > 0 {
@@ -86,28 +86,6 @@ func onePublisher(a *app, cfg *config.Config) (config.Pair, error) {
 		pair.Publications, pair.Filter = a.Publication, cfg.Filter
 	}
 	return pair, nil
-}
-
-// read returns the publisher's snapshot from the source.
-func (c *reviewFlags) read(a *app, cfg *config.Config, pair config.Pair) (snap *catalog.Snapshot, notes []string, err error) {
-	s := sources{app: a, pair: pair, alone: true}
-	if c.Source == liveSource && pair.Publisher.IsZero() {
-		return nil, nil, hinted{errors.New("no publisher was given"), "Pass --publisher DSN, or name a snapshot file or a dump."}
-	} else if c.Source == liveSource {
-		err = s.takeLive()
-	} else {
-		var done func()
-		s.state, done, err = a.openState(cfg)
-		defer done()
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	file, err := s.open(c.Source)
-	if err == nil && file.Publisher == nil {
-		err = fmt.Errorf("%s has no snapshot of a publisher", c.Source)
-	}
-	return file.Publisher, nil, err
 }
 
 // needPublications keeps a wrong database or name from making every subject look gone.

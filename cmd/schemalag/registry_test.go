@@ -72,6 +72,18 @@ func TestRegistryRefusesBreakingVersions(t *testing.T) {
 	contains(t, run(3, "registry list"), "The registry is damaged", "public.orders")
 }
 
+func TestRegistryReadsADump(t *testing.T) {
+	t.Parallel()
+	const schema = `CREATE TABLE public.orders (id integer PRIMARY KEY, code varchar(3) CHECK (code IN ('a', 'b')));
+CREATE PUBLICATION pub FOR ALL TABLES;`
+	db := pgtest.Publisher(t).NewDB(t)
+	db.Exec(t, schema)
+	u := newDBA(t)
+	u.write("schema.sql", schema)
+	contains(t, u.run(0, words("registry add schema.sql")...).stdout, "Added version 1 of public.orders")
+	contains(t, u.run(0, "registry", "check", "--publisher", db.DSN("app")).stdout, "1 unchanged")
+}
+
 func TestRegistryIsOpenOnALockedTable(t *testing.T) {
 	t.Parallel()
 	// A lock's transaction has an ID, and would hold up the making of slots on a shared server.
@@ -85,6 +97,12 @@ func TestRegistryIsOpenOnALockedTable(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(u.dir, defaultRegistry)); err == nil {
 		t.Error("something was written")
 	}
+
+	u.run(0, words("registry add --include customers")...)
+	other := db.Server.NewDB(t)
+	other.Exec(t, shop)
+	u.write("links.yaml", "registry: elsewhere\nlinks:\n  - {name: shop, registry: "+defaultRegistry+", publications: pub}")
+	u.on(db.DSN("app"), other.DSN("app")).finds(3, words("check --config links.yaml"), "table-locked public.orders")
 }
 
 func TestWatchFollowsTheRegistry(t *testing.T) {

@@ -86,11 +86,12 @@ func (r *round) end(in *Incident) {
 		in = r.edit(in)
 		in.State, in.RepairedAt = Repaired, r.now
 		r.event(in, Ended, "the finding is gone")
-		if !in.Worst().Impact.Trouble() {
+		switch {
+		case !in.Worst().Impact.Trouble():
 			r.settle(in, "the doubt is over")
-		} else if !in.OwesProof() {
+		case !in.OwesProof():
 			r.settle(in, "the table matches a registered version, or is no longer published")
-		} else if r.view.Links[in.Finding.Link].Planned {
+		case r.view.Links[in.Finding.Link].Planned:
 			r.settle(in, "the link is only planned, so no row has met it")
 		}
 	}

@@ -66,9 +66,9 @@ func (r *Registry) Strays(link diff.Link, filter pattern.Filter) (findings []dif
 }
 
 func (r *Registry) has(live *Version) bool {
-	digest := live.contract().digest()
+	live = live.contract()
 	for _, v := range slices.Backward(r.Subject(live.Subject).Versions) {
-		if v.contract().digest() == digest {
+		if v.contract().Same(live) {
 			return true
 		}
 	}

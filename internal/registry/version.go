@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -161,7 +162,11 @@ func sortByContent[T any](items []T) {
 }
 
 // Same reports whether two versions differ in nothing that a reader could notice.
-func (v *Version) Same(other *Version) bool { return v.digest() == other.digest() }
+func (v *Version) Same(other *Version) bool {
+	a, b := *v, *other
+	a.Number, b.Number = 0, 0
+	return reflect.DeepEqual(a, b) || v.digest() == other.digest() // the first is only quicker
+}
 
 // enforces tells an index that is a constraint from one that is there for speed.
 func enforces(x catalog.Index) bool { return x.Unique || x.Exclusion }

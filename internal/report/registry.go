@@ -73,6 +73,9 @@ func (r Review) page() page {
 		annotations: r.annotations(refused),
 		body: func(w writer, all bool) {
 			for _, s := range refused {
+				if len(refused) > 1 {
+					w.section(s.sentence())
+				}
 				s.layOutRefusal(w, all)
 			}
 			layOutDamage(w, r.Damage)
@@ -175,7 +178,6 @@ func (s Reviewed) advice() string {
 }
 
 func (s Reviewed) layOutRefusal(w writer, all bool) {
-	w.section(s.sentence())
 	s.layOutChanges(w, all)
 	labelled(w, "", s.Reason)
 	labelled(w, "", s.advice())
