@@ -10,7 +10,7 @@ TESTFLAGS ?= -count=1 -timeout=15m
 MATRIX ?= 14 15 16 17 18 14:18
 SERVERS = $(or $(addprefix postgresql-,$(subst :, ,$(SCHEMALAG_TEST_PG))),postgresql)
 
-.PHONY: build demo test test-matrix oracle lint compose-check bench docs
+.PHONY: build demo test test-matrix preflight-cases oracle lint compose-check bench docs
 
 build:
 	@scripts/setup.sh cc
@@ -30,6 +30,10 @@ test-matrix:
 		$(MAKE) --no-print-directory test SCHEMALAG_TEST_PG=$$versions || failed="$$failed $$versions"; \
 	done; \
 	test -z "$$failed" || { echo "failed on:$$failed" >&2; exit 1; }
+
+preflight-cases:
+	@scripts/setup.sh cc $(SERVERS)
+	go test -count=1 -timeout=0 -run Preflight ./fixtures -args -every-preflight
 
 oracle:
 	@scripts/setup.sh cc $(SERVERS)

@@ -34,6 +34,7 @@ type cli struct {
 	Repair     repairCmd    `cmd:"" help:"Print the repair in its safe order, or with --apply carry it out."`
 	Verify     verifyCmd    `cmd:"" help:"Prove that the write which failed, or one like it, has crossed."`
 	Incidents  incidentsCmd `cmd:"" help:"List incidents, show their records, contain or close them."`
+	Preflight  preflightCmd `cmd:"" help:"Judge a migration on a twin before it runs, and say which side goes first."`
 	Snapshot   snapshotCmd  `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
 	Diff       diffCmd      `cmd:"" help:"Compare any two of: live, a label, a file."`
 	History    historyCmd   `cmd:"" help:"Show what changed when."`

@@ -78,7 +78,9 @@ func (p page) annotated() []annotation {
 func (a assessment) annotations() (all []annotation) {
 	for _, link := range a.links {
 		for _, f := range link.active {
-			all = append(all, annotate(f))
+			note := annotate(f)
+			note.file, note.line = a.Places[f.ID].File, a.Places[f.ID].Line
+			all = append(all, note)
 		}
 		if !link.Judged && len(link.active) == 0 {
 			all = append(all, annotation{level: warningLevel, title: "open: " + link.Name, message: []string{link.sentence()}})

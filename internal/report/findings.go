@@ -119,6 +119,9 @@ func (a assessment) findings(w writer, findings []diff.Finding, all bool) {
 
 func (a assessment) finding(w writer, f diff.Finding) {
 	w.item(string(f.Impact), f.Object.String(), string(f.Rule), when(f.Status == diff.Reproduced, "reproduced"), when(f.ID != "", "id "+string(f.ID)))
+	if place, ok := a.Places[f.ID]; ok {
+		w.prose("At", place.String())
+	}
 	w.prose("", f.Message)
 	labelled(w, "Example", f.Example)
 	labelled(w, "PostgreSQL", f.Error)

@@ -15,6 +15,8 @@ type Report struct {
 	Links []Link
 	// Acks has the acknowledgements that hold, by the finding that each is for.
 	Acks map[diff.ID]Ack
+	// Places has, for a migration, the statement that brings each finding.
+	Places map[diff.ID]Place
 	// Notes are remarks that decide nothing, such as an ack that matches no finding.
 	Notes []string
 	// Changes, for diff, has what changed on each side.
@@ -67,6 +69,7 @@ func (r Report) page() page {
 
 type findingJSON struct {
 	diff.Finding
+	*Place
 	Ack *Ack `json:"ack,omitempty"`
 }
 
@@ -96,6 +99,9 @@ func (a assessment) asJSON(e envelope) reportJSON {
 			finding := findingJSON{Finding: f}
 			if ack, ok := a.Acks[f.ID]; ok {
 				finding.Ack = &ack
+			}
+			if place, ok := a.Places[f.ID]; ok {
+				finding.Place = &place
 			}
 			findings = append(findings, finding)
 		}

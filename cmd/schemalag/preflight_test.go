@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/pgtest"
+	"github.com/schemalag/schemalag/internal/report"
+)
+
+type preflighted struct {
+	Headline string
+	Verdict  diff.Impact
+	Findings []struct {
+		diff.Finding
+		report.Place
+	}
+	Orders []report.Order
+	Older  []diff.Finding
+	Files  []string
+}
+
+func (u *dba) preflight(code int, flags string) (p preflighted) {
+	u.t.Helper()
+	r := u.run(code, words("preflight --format json "+flags)...)
+	if err := json.Unmarshal([]byte(r.stdout), &p); err != nil {
+		u.t.Fatalf("%v: %s", err, r)
+	}
+	return p
+}
+
+// withTwins returns a DBA whose twins are of the servers' version.
+func withTwins(t *testing.T, link *pgtest.Link) *dba {
+	return dbaOf(t, link, "monitor").with("SCHEMALAG_PG_BINDIR=" + link.Sub.Server.BinDir)
+}
+
+func TestPreflightSaysWhichSideGoesFirst(t *testing.T) {
+	t.Parallel()
+	link := pgtest.NewLink(t, shop+"CREATE TABLE logs (line text)")
+	u := withTwins(t, link)
+	u.write("drop.sql", "\ufeffALTER TABLE customers DROP name;\r\n")
+	p := u.preflight(0, "drop.sql")
+	if order := p.Orders[0]; order.First != diff.Publisher || order.Tried[diff.Subscriber] != diff.Halts || len(p.Findings) > 0 {
+		t.Errorf("got %+v", p)
+	}
+	// The keyless table is production's own trouble, under the ID that check gives it.
+	if older := u.json(1, "check").Findings[0]; len(p.Older) != 1 || p.Older[0].ID != older.ID {
+		t.Errorf("the older findings are %+v, want %+v", p.Older, older)
+	}
+	contains(t, p.Headline, "is safe", "the publisher first")
+	wantValue(t, link.Pub, "SELECT count(name) FROM customers", "0")
+}
+
+func TestPreflightPointsToTheLine(t *testing.T) {
+	t.Parallel()
+	link := pgtest.NewLink(t, shop)
+	link.Pub.Exec(t, "INSERT INTO customers VALUES (1, 'a secret')")
+	u := withTwins(t, link)
+	u.write("wide.sql", "BEGIN;\nCOMMENT ON TABLE orders IS 'id';\n\nALTER TABLE orders\n  ALTER id TYPE bigint;\nCOMMIT;\nALTER TABLE orders ALTER id TYPE int;\n")
+	p := u.preflight(2, "--publisher-ddl wide.sql")
+	if f := p.Findings[0]; len(p.Findings) != 1 || f.Place != (report.Place{File: "wide.sql", Line: 4, Side: diff.Publisher, Passing: true}) || f.Status != diff.Reproduced {
+		t.Fatalf("got %+v", p.Findings)
+	}
+	contains(t, p.Findings[0].Error, "is out of range for type integer")
+
+	u.write("cast.sql", "SELECT 1;\nALTER TABLE customers ALTER name TYPE int USING name::int;\n")
+	r := u.run(3, words("preflight cast.sql --format github")...)
+	contains(t, r.stdout, "file=cast.sql,line=2", "invalid input syntax for type integer")
+	lacks(t, r.stdout+r.stderr, "a secret")
+}
+
+func TestPreflightFromABundleWritesAPlan(t *testing.T) {
+	t.Parallel()
+	link := pgtest.NewLink(t, shop)
+	u := withTwins(t, link)
+	u.run(0, words("snapshot --bundle shop.json")...)
+	if err := os.Mkdir(filepath.Join(u.dir, "sql"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	u.write("sql/V2__old.sql", "CREATE TABLE orders ();")
+	u.write("sql/V10__refunds.sql", "CREATE TABLE refunds (id int PRIMARY KEY);\nALTER TABLE customers ADD token uuid DEFAULT gen_random_uuid();")
+	p := u.offline().preflight(2, "--bundle shop.json sql --after 2 --plan rollout")
+	var got []string
+	for _, f := range p.Findings {
+		got = append(got, string(f.Rule)+" "+f.Object.String()+" "+f.Place.String())
+	}
+	contains(t, strings.Join(got, "\n"), "values-differ public.customers.token sql/V10__refunds.sql:2", "table-not-subscribed public.refunds sql/V10__refunds.sql:1")
+	if len(p.Files) < 4 {
+		t.Errorf("the plan has the files %q", p.Files)
+	}
+}
