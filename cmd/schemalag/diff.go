@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
-	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/dump"
 	"github.com/schemalag/schemalag/internal/history"
@@ -123,11 +122,7 @@ func (c *diffCmd) Run(a *app) error {
 func (c *diffCmd) changes(pair config.Pair, from, to source) []report.Changes {
 	var all []report.Changes
 	for side, after := range sides(to.File) {
-		before := from.Publisher
-		if side == diff.Subscriber {
-			before = from.Subscriber
-		}
-		if before != nil {
+		if before := snapshotOf(from.File, side); before != nil {
 			before.Recall(after)
 			after.Recall(before)
 			changes := history.Changes(before, after, pair.Filter)

@@ -65,18 +65,22 @@ func (s *sources) restore(from, to *source) (judged dump.Restored, err error) {
 		return judged, err
 	}
 	known := cmp.Or(from.File, to.File)
-	for _, one := range []*source{from, to} {
-		if one.dump != nil {
-			if judged, err = restore(known, one.dump); err != nil {
-				return judged, err
-			}
-			one.File = judged.File
+	if to.dump != nil {
+		if judged, err = restore(known, to.dump); err != nil {
+			return judged, err
 		}
+		to.File = judged.File
 	}
-	if to.dump == nil && (judged.Publisher != nil && to.Publisher != nil || judged.Subscriber != nil && to.Subscriber != nil) {
-		s.warnings = append(s.warnings, "A dump does not show owners, rights, settings or the state of subscriptions, so changes to those are not listed.")
-		return dump.Restored{}, nil
+	if from.dump != nil {
+		earlier, err := restore(known, from.dump)
+		if from.File = earlier.File; err != nil || snapshotOf(to.File, from.dump.Side) == nil {
+			return earlier, err
+		}
+		s.warnings = append(s.warnings, earlier.Lacks()...)
+	} else if snapshotOf(from.File, to.dump.Side) == nil {
+		return judged, nil
 	}
+	s.warnings = append(s.warnings, "A dump is not compared by its owners, rights, settings or subscriptions, so changes to those are not listed.")
 	return judged, nil
 }
 
@@ -92,4 +96,11 @@ func (s *sources) chooseSides(from, to *source) error {
 		return hinted{fmt.Errorf("%s could be a dump of either side", d.Name), fmt.Sprintf("Write publisher:%s or subscriber:%[1]s.", d.Name)}
 	}
 	return nil
+}
+
+func snapshotOf(file catalog.File, side diff.Side) *catalog.Snapshot {
+	if side == diff.Publisher {
+		return file.Publisher
+	}
+	return file.Subscriber
 }

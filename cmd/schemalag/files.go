@@ -119,8 +119,8 @@ func isArchive(path string) bool {
 // isJSON tells a snapshot or a bundle from SQL.
 func isJSON(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }
 
-// readBlueprint reads a bundle, or a dump of each side. A subscription or
-// publications, if given, replace those that the bundle was made for.
+// readBlueprint reads a bundle, or a dump of each side. A subscription, if given,
+// is the only link. Publications plan one, which a bundle must already have.
 func readBlueprint(bundle, publisherDump, subscriberDump, subscription string, publications []string) (twin.Blueprint, error) {
 	switch {
 	case bundle != "" && publisherDump+subscriberDump != "":
@@ -152,8 +152,15 @@ func readBundle(path, subscription string, publications []string) (twin.Blueprin
 	if err != nil {
 		return blueprint, fmt.Errorf("%s: %w", path, err)
 	}
-	if subscription != "" || len(publications) > 0 {
-		blueprint.Subscription, blueprint.Publications = subscription, publications
+	if len(publications) > 0 && !slices.Equal(publications, blueprint.Publications) {
+		return blueprint, hinted{fmt.Errorf("%s was not made for these publications", path), "Pass --publication to snapshot --bundle."}
+	}
+	if subscription != "" {
+		blueprint.Subscription, blueprint.Publications = subscription, nil
+		blueprint.Links = slices.DeleteFunc(blueprint.Links, func(l twin.Link) bool { return l.Name != subscription })
+		if len(blueprint.Links) == 0 {
+			return blueprint, fmt.Errorf("%s has no subscription %q", path, subscription)
+		}
 	}
 	return blueprint, nil
 }

@@ -117,6 +117,16 @@ func disguise(snap *catalog.Snapshot, name string, major int, like *catalog.Snap
 	return snap
 }
 
+// Lacks says which objects could not be restored, for a dump that is not judged.
+func (r Restored) Lacks() (reasons []string) {
+	for _, doubt := range r.doubts {
+		if doubt.Object.Schema != "" {
+			reasons = append(reasons, doubt.Reason)
+		}
+	}
+	return reasons
+}
+
 // Judge compares two snapshots, of which one or both may be r's, and adds an open
 // finding for whatever those cannot show.
 func (r Restored) Judge(ctx context.Context, pair config.Pair, file catalog.File, earlier catalog.File) monitor.Outcome {
