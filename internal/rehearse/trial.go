@@ -235,6 +235,13 @@ func (t *trial) follow(ctx context.Context, m mutation, repaired report.Repair, 
 	} else if i >= 0 && repaired.Verifications[i].Grade == incident.Failed {
 		return report.RehearsalFailed, repaired.Verifications[i].Detail, nil
 	}
+	if t.out.Publisher.Table(f.Object.Table()) == nil {
+		halt, err := t.Settle(ctx)
+		if halt != "" {
+			return report.RehearsalFailed, "The twin is still halted: " + pgerr.Logged(halt, t.ShowValues) + ".", err
+		}
+		return report.Rehearsed, "It crossed with the backlog. Its table is gone, so there is no row to read back.", err
+	}
 	before, err := t.differing(ctx)
 	if err != nil {
 		return "", "", err

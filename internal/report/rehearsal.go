@@ -58,7 +58,7 @@ func (all Rehearsals) layOut(w writer) {
 	if len(all) > 0 {
 		w.section("Rehearsal on a twin")
 	}
-	for _, r := range all {
+	for i, r := range all {
 		w.item(string(r.Outcome), r.Object.String(), string(r.Rule))
 		if r.Outcome == NotReproduced {
 			w.prose("", "The failure could not be reproduced, so its repair is untried. "+r.Detail)
@@ -66,6 +66,9 @@ func (all Rehearsals) layOut(w writer) {
 		}
 		w.prose("Write", sentence(r.Mutation))
 		w.prose("Failure", r.Error)
+		if i > 0 && len(r.Steps) > 1 && slices.Equal(r.Steps, all[i-1].Steps) {
+			r.Steps = []string{"the same steps"}
+		}
 		for _, line := range r.Steps {
 			w.prose("Ran", line)
 		}

@@ -34,7 +34,7 @@ type Rollout struct {
 type Play struct {
 	Passed  bool   `json:"passed"`
 	Failure string `json:"failure,omitempty"`
-	// States counts those that were judged, and Writes the row changes that were made meanwhile.
+	// States counts those that were judged, and Writes the row changes that were sent meanwhile.
 	States int `json:"states"`
 	Writes int `json:"writes"`
 }

@@ -52,9 +52,9 @@ func (p *planner) arrangeLeg(ctx context.Context, b bench, l leg, first bool) er
 	if !first {
 		kind = report.SwitchPhase
 		p.phase(report.DrainPhase, diff.Publisher, await(report.DrainPhase, p.slots))
-		p.Halts = append(p.Halts, fmt.Sprintf("No plan keeps the subscriber current without a halt, since %s. "+
-			"The subscription stops at the first change after that, until the switch is run. Nothing is lost; run the two files that follow it at once.", l.turns[0].id))
-		if _, err := b.halt(ctx); err != nil {
+		p.Halts = append(p.Halts, fmt.Sprintf("A short halt cannot be avoided, since %s: the subscription can stop at the first change after that, "+
+			"until the switch is run. Nothing is lost. Run the drain and the switch straight after the publisher's file.", l.turns[0].id))
+		if _, err := b.Settle(ctx); err != nil {
 			return err
 		}
 	}

@@ -45,16 +45,6 @@ func (b bench) both(ctx context.Context) (file catalog.File, err error) {
 	return file, err
 }
 
-// rest keeps each side's migration from reaching the other.
-func (b bench) rest(ctx context.Context, subscriptions []string) error {
-	for _, name := range subscriptions {
-		if _, err := b.Admin(diff.Subscriber).Exec(ctx, diff.Step{Action: diff.DisableSubscription, Object: diff.Object{Name: name}}.SQL()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // run tries a batch again if it has lost a deadlock with a concurrent write.
 func (b bench) run(ctx context.Context, side diff.Side, batch report.Batch) (err error) {
 	const deadlock, tries = "40P01", 3
@@ -83,17 +73,8 @@ func (b bench) newSession(ctx context.Context, side diff.Side) error {
 	return b.try(ctx, side, nil, generated("RESET ALL", ""))
 }
 
-// halt waits for the link, and returns the error that stops it, if one does.
-func (b bench) halt(ctx context.Context) (string, error) {
-	halt, err := b.Settle(ctx)
-	if halt != "" && err == nil { // that worker may have met the schema of a moment ago
-		return b.Settle(ctx)
-	}
-	return halt, err
-}
-
 func (b bench) settle(ctx context.Context) error {
-	halt, err := b.halt(ctx)
+	halt, err := b.Settle(ctx)
 	if halt != "" {
 		return setbackf("The subscription halted: %s.", pgerr.Logged(halt, false))
 	}

@@ -42,7 +42,7 @@ func typeChanged(before, after *catalog.Snapshot, ref *catalog.TypeRef) bool {
 		slices.ContainsFunc(t.Fields, func(f catalog.Field) bool { return typeChanged(before, after, f.Type) }))
 }
 
-// turn is a rename or a change of type: one thing, which takes another form.
+// turn is a rename, or a change of type or key: one thing, which takes another form.
 type turn struct {
 	// steps do the same on the subscriber.
 	steps []diff.Step
@@ -83,6 +83,7 @@ func turns(before, after *catalog.Snapshot) (all []turn) {
 				all = append(all, columnTurns(before, after, old, now.Name, &old.Columns[i], &now.Columns[j])...)
 			}
 		}
+		all = append(all, keyTurns(old, now)...)
 	}
 	return append(all, labelTurns(before, after)...)
 }
@@ -118,6 +119,26 @@ func columnTurns(before, after *catalog.Snapshot, table *catalog.Table, name cat
 	return all
 }
 
+// keyTurns has one if a primary key is dropped, or replaced by one of other columns.
+func keyTurns(old, now *catalog.Table) []turn {
+	before, after := primaryKey(old), primaryKey(now)
+	if before == nil || before.Inherited || after != nil && slices.EqualFunc(before.Keys, after.Keys, func(a, b catalog.IndexKey) bool {
+		return old.Column(a.Column).Number == now.Column(b.Column).Number
+	}) {
+		return nil
+	}
+	object := objectOf(now.Name, "")
+	t := turn{steps: []diff.Step{{Action: diff.DropConstraint, Object: object, Name: before.Name}}, id: fmt.Sprintf("%s gets another primary key", now.Name), table: old}
+	if t.abrupt = after != nil; t.abrupt {
+		var columns []string
+		for _, key := range after.Keys {
+			columns = append(columns, key.Column)
+		}
+		t.steps = append(t.steps, diff.Step{Action: diff.AddConstraint, Object: object, Definition: "PRIMARY KEY (" + ident.List(columns) + ")"})
+	}
+	return []turn{t}
+}
+
 func retype(column diff.Object, to *catalog.TypeRef) diff.Step {
 	return diff.Step{Action: diff.AlterType, Object: column, Definition: fmt.Sprintf("%s USING %s::text::%[1]s", to.SQL, ident.Quote(column.Column))}
 }
@@ -129,13 +150,17 @@ func findsRowsBy(snap *catalog.Snapshot, t *catalog.Table, column string) bool {
 			return true
 		}
 	}
-	return t.Identity == catalog.IdentityFull && !hasKey(t) || slices.ContainsFunc(t.Indexes, func(x catalog.Index) bool {
+	return t.Identity == catalog.IdentityFull && primaryKey(t) == nil || slices.ContainsFunc(t.Indexes, func(x catalog.Index) bool {
 		return (x.Primary || x.Identity) && slices.ContainsFunc(x.Keys, func(k catalog.IndexKey) bool { return k.Column == column })
 	})
 }
 
-func hasKey(t *catalog.Table) bool {
-	return slices.ContainsFunc(t.Indexes, func(x catalog.Index) bool { return x.Primary && !x.Deferrable })
+// primaryKey returns the one that can identify rows, or nil.
+func primaryKey(t *catalog.Table) *catalog.Index {
+	if i := slices.IndexFunc(t.Indexes, func(x catalog.Index) bool { return x.Primary && !x.Deferrable }); i >= 0 {
+		return &t.Indexes[i]
+	}
+	return nil
 }
 
 func labelTurns(before, after *catalog.Snapshot) (all []turn) {

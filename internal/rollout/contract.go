@@ -104,6 +104,8 @@ func (c *contraction) makeWay(ctx context.Context, next piece) (statements []rep
 			}
 			if own := sub.Table(table); own != nil && own.Column(t.from.Name) != nil && own.Column(t.to.Name) != nil {
 				statements = append(statements, merge(sub, own, own.Column(t.from.Name), own.Column(t.to.Name))...)
+				c.caveat("Until the contraction, the subscriber has new values in %s and old ones in %s. It then reads all of %s under an exclusive lock.",
+					ident.Quote(t.to.Name), ident.Quote(t.from.Name), table)
 			}
 			// A NULL that came under the new name looks like no change at all.
 			if !t.to.NotNull {

@@ -131,7 +131,7 @@ func (p *planner) follow(ctx context.Context, b bench, turns []turn) (statements
 	for _, t := range turns {
 		for _, step := range t.steps {
 			s := fromStep(step, "As on the publisher.")
-			// A partition takes its turn from its parent, and a later statement may show that it was needed.
+			// A refusal is most often of a partition, which has taken the turn from its parent. The play finds any other.
 			if err := b.try(ctx, diff.Subscriber, nil, s); err == nil {
 				statements = append(statements, s)
 			} else if codeOf(err) == "" {

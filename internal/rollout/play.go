@@ -91,7 +91,7 @@ func (p *play) phase(ctx context.Context, phase report.Phase) error {
 // wait runs the phase's statement for the stage's slots. The twin is asked first, as it can say why a link halts.
 func (p *play) wait(ctx context.Context, kind report.PhaseKind) (err error) {
 	if kind == report.DrainPhase {
-		_, err = p.halt(ctx)
+		_, err = p.Settle(ctx)
 	} else {
 		err = p.settle(ctx)
 	}
@@ -119,7 +119,7 @@ func (p *play) step(ctx context.Context, halted bool, action func() error) (err 
 			return setbackf("In the %s phase: %s on %s. %s", p.ahead[0].Kind, f.Rule, f.Object, f.Message)
 		}
 	}
-	return p.write(ctx)
+	return p.round(ctx)
 }
 
 // mended reports whether a backfill of the table is still to come.

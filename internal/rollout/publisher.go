@@ -91,7 +91,7 @@ func (p *planner) abruptTurns(before, after *catalog.Snapshot) []turn {
 			return p.start.Subscriber.Type(t.steps[0].Object.Table()) == nil
 		}
 		_, isSent := sends[t.table.Name]
-		return !t.abrupt || !subscribed[t.table.OID] || t.from == nil && !isSent
+		return !t.abrupt || !subscribed[t.table.OID] || t.from == nil && !isSent && t.steps[0].Action != diff.DropConstraint
 	})
 }
 
@@ -189,7 +189,7 @@ func (c *course) restoreIdentities(ctx context.Context) (statements []report.Sta
 	for _, t := range c.now.Tables {
 		switch {
 		case !c.widened[t.OID] || t.Identity != catalog.IdentityFull || c.setsIdentity(t):
-		case hasKey(t):
+		case primaryKey(t) != nil:
 			statements = append(statements, fromStep(diff.Step{Action: diff.SetIdentity, Object: objectOf(t.Name, ""), Definition: "DEFAULT"}, "It has a primary key now."))
 		default:
 			c.caveat("%s has no key, so the publisher gives it REPLICA IDENTITY FULL, and keeps that. It logs whole old rows.", t.Name)

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/migration"
 	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/report"
@@ -103,8 +104,13 @@ func (p *planner) survey(ctx context.Context, m Migration, originals catalog.Fil
 	}
 	p.identify(originals)
 	p.older, p.touched, p.stale = verdicts(findings(p.start.Publisher, p.start.Subscriber, asItIs, nil)), names{}, names{}
-	if err := b.rest(ctx, p.Subscriptions); err != nil {
-		return err
+	for _, s := range p.start.Subscriber.Subscriptions {
+		if !s.Enabled {
+			return setbackf("The subscription %s is disabled, so no wait would end. Enable it first.", s.Name)
+		}
+		if _, err := b.Admin(diff.Subscriber).Exec(ctx, diff.Step{Action: diff.DisableSubscription, Object: diff.Object{Name: s.Name}}.SQL()); err != nil {
+			return err
+		}
 	}
 	if err := p.surveyPublisher(ctx, b, m.Publisher); err != nil {
 		return err

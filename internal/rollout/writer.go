@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,28 +14,19 @@ import (
 // maxRounds bounds how often each table is written beside one step.
 const maxRounds = 8
 
-// beside writes from another session for as long as the action takes. The action
-// must leave the publisher's admin session alone.
+// beside writes from another session for as long as the action takes.
 func (p *play) beside(ctx context.Context, action func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- action() }()
-	for round := 0; round < maxRounds && len(done) == 0; round++ {
-		p.round(ctx) // a refusal here may be of a schema that has just changed
+	var err error
+	for round := 0; round < maxRounds && len(done) == 0 && err == nil; round++ {
+		err = p.round(ctx)
 	}
-	return <-done
+	return cmp.Or(<-done, err)
 }
 
-// write makes one round in a state that stands still.
-func (p *play) write(ctx context.Context) error {
-	if refusal := p.round(ctx); refusal != "" {
-		return setbackf("In the %s phase, the publisher refused a write: %s.", p.ahead[0].Kind, refusal)
-	}
-	return ctx.Err()
-}
-
-// round inserts, updates and deletes in each table that the migration touches. It returns
-// any refusal for want of a replica identity that the migration has brought about.
-func (p *play) round(ctx context.Context) (refusal string) {
+// round inserts, updates and deletes in each table that the migration touches.
+func (p *play) round(ctx context.Context) error {
 	migrating := slices.ContainsFunc(p.ahead, func(phase report.Phase) bool { return phase.Kind == report.MigratePhase })
 	sends := sent(p.now.Publisher, p.now.Subscriber)
 	for _, table := range p.touched.sorted() {
@@ -42,17 +34,25 @@ func (p *play) round(ctx context.Context) (refusal string) {
 		if operations.Truncate = false; !operations.Any() || migrating && p.late[table] || p.halting(table) {
 			continue
 		}
-		// The second row is there to be deleted. An error is a made-up row that does not fit.
-		for _, o := range []catalog.Operations{{Insert: true, Update: true}, {Insert: true, Delete: true}} {
-			written, _ := p.Write(ctx, p.now.Publisher.Table(table), o.Intersect(operations))
+		written, err := p.Write(ctx, p.now.Publisher.Table(table), operations)
+		if err != nil {
+			return err
+		}
+		if p.subscribed(table) { // the others' changes are dropped, and their rows copied later
 			p.Play.Writes += written.Rows
-			p.written[table] = p.written[table] || written.Rows > 0
-			if written.Refused != "" && !p.troubled(table, func(v verdict) bool { return v.impact == diff.Blocks }) {
-				refusal = written.Refused
-			}
+		}
+		p.written[table] = p.written[table] || written.Rows > 0
+		if written.Refused != "" && !p.troubled(table, func(v verdict) bool { return v.impact == diff.Blocks }) {
+			return setbackf("In the %s phase, the publisher refused a write: %s.", p.ahead[0].Kind, written.Refused)
 		}
 	}
-	return refusal
+	return nil
+}
+
+func (p *play) subscribed(table catalog.Name) bool {
+	return slices.ContainsFunc(p.now.Subscriber.Subscriptions, func(s *catalog.Subscription) bool {
+		return slices.ContainsFunc(s.Tables, func(t catalog.SubscribedTable) bool { return t.Name == table })
+	})
 }
 
 // halting reports whether a write to the table would have halted the link before the migration too.
