@@ -23,7 +23,7 @@ func describe(script Script, err error) string {
 	for _, tx := range script.Transactions {
 		var statements []string
 		for _, s := range tx.Statements {
-			statements = append(statements, s.Place.String()+" "+strings.Join(strings.Fields(s.Text()), " "))
+			statements = append(statements, fmt.Sprint(s.Place, " ", strings.Join(strings.Fields(s.Text()), " ")))
 		}
 		fmt.Fprintf(&b, map[bool]string{true: "[%s]\n", false: "%s\n"}[tx.Block], strings.Join(statements, " "))
 	}

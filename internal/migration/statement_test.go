@@ -46,7 +46,7 @@ func TestParts(t *testing.T) {
 		}
 		var got []string
 		for _, part := range statements(t, sql)[0].Parts() {
-			got = append(got, part.Place.String()+" "+part.SQL)
+			got = append(got, part.String()+" "+part.SQL)
 		}
 		if strings.Join(got, "|") != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -65,7 +65,7 @@ func TestReadScript(t *testing.T) {
 		"BEGIN;\nDELETE FROM t;\nROLLBACK": "line 1: the file is run as one transaction",
 		"SELECT 1;\nCOMMIT;\nSELECT 2":     "line 2: the file is run as one transaction",
 		"SELECT 'ä';\n\nDROP TABLE t":      "line 3: a rerun changes rows",
-		"COPY t FROM stdin":                "line 1: a rerun changes rows",
+		"COPY t FROM stdin;\n\\.":          "line 1: a rerun changes rows",
 		"\n\\set a 1":                      "line 2: psql's backslash",
 		"SELECT 'ää';\nSELECT 'private":    "line 2: unterminated quoted string",
 		"SELECT 1;\nSELECT '\xe4'":         "line 2 is not valid UTF-8",

@@ -53,9 +53,9 @@ func TestGitHubEscapes(t *testing.T) {
 }
 
 func TestCIGolden(t *testing.T) {
-	var got string
+	var got strings.Builder
 	for _, doc := range []Document{samples("nickname")["check"], Failure{Err: errors.New("db/V1__a.sql: line 7: unterminated quoted string"), Hint: "Close it."}} {
-		got += mustRender(t, doc, GitHub, false, screen{}) + mustRender(t, doc, JUnit, false, screen{})
+		got.WriteString(mustRender(t, doc, GitHub, false, screen{}) + mustRender(t, doc, JUnit, false, screen{}))
 	}
-	golden(t, "ci", got)
+	golden(t, "ci", got.String())
 }

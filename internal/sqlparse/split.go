@@ -162,7 +162,7 @@ func (s *splitter) rows() error {
 			return nil
 		}
 	}
-	return errors.New(`the rows of this COPY must end with a line \.`)
+	return errors.New(`the rows of this COPY need a line \. after them`)
 }
 
 // LineAt returns the line, from 1, of a position as PostgreSQL's errors give it:

@@ -54,7 +54,7 @@ func TestSplitRefuses(t *testing.T) {
 	for script, want := range map[string]string{
 		"SELECT\n'a''":                         "line 2: unterminated quoted string",
 		"SELECT 1;\n\nDO $a$ $$":               "line 3: unterminated dollar-quoted string",
-		"COPY t FROM stdin;\n1\nDROP TABLE t;": `line 1: the rows of this COPY must end with a line \.`,
+		"COPY t FROM stdin;\n1\nDROP TABLE t;": `line 1: the rows of this COPY need a line \. after them`,
 		"/* /* */":                             "line 1: unterminated /* comment",
 		`SELECT "a`:                            "line 1: unterminated quoted identifier",
 		"\n\x00":                               "line 2: the text has a NUL byte",
