@@ -141,7 +141,7 @@ func (t *trial) tell(best *play, verdicts map[diff.Side]diff.Impact, result *rep
 			}
 		}
 		for _, f := range t.older {
-			if f.Link == link.Title() {
+			if f.Link == link.Title() && t.originals.Subscriber == nil {
 				result.Older = append(result.Older, adopt(f))
 			}
 		}
@@ -155,10 +155,11 @@ func (t *trial) tell(best *play, verdicts map[diff.Side]diff.Impact, result *rep
 			shown.Findings = append(shown.Findings, original.Adopt(diff.Unseen("", doubt.Object, doubt.Reason, doubt.Remedy)))
 		}
 	}
+	result.Older = append(result.Older, t.standing...)
 	order := report.Order{Pair: t.pair.Name, First: best.first, Verdict: best.verdict(), Tried: verdicts}
 	order.Alone = len(t.Migration.Publisher.Transactions) == 0 || len(t.Migration.Subscriber.Transactions) == 0
 	result.Check.Links, result.Orders = append(result.Check.Links, links[:len(t.base.Links)]...), append(result.Orders, order)
-	result.Check.Notes = slices.Concat(result.Check.Notes, t.base.Notes, t.twin.Notes(), best.seeds.notes, t.notes)
+	result.Check.Notes = slices.Concat(result.Check.Notes, t.base.Notes, t.twin.Notes(), best.seeds.notes)
 }
 
 // original returns the link that one of the twin's stands for, as far as findings are named by it.

@@ -107,6 +107,10 @@ func (p *play) advance(ctx context.Context) error {
 	err := p.stage.Run(ctx, s.side, s.Transaction)
 	if failure, ok := errors.AsType[*twin.Failure](err); ok {
 		return p.fail(s, failure)
+	} else if lack, ok := errors.AsType[*twin.Unbuildable](err); ok {
+		p.doubt(diff.Object{Name: "twin"}, "The rest of the migration was not run. "+lack.Reason, lack.Remedy)
+		p.failed = true
+		return nil
 	} else if err != nil {
 		return err
 	}
@@ -220,6 +224,8 @@ func (p *play) fail(s step, failure *twin.Failure) error {
 		f = diff.RefusedWrite(link, diff.Object{Schema: table.Schema, Name: table.Name}, failure.Err.Message)
 	case p.seeds.blame(p, s, failure):
 		return errReseed
+	case failure.Forbidden:
+		f.Probe = "A twin never runs this, as it would reach another server. Judge the rest without it."
 	case failure.NeedsSuperuser:
 		f.Probe = "It needs a superuser. Pass --superuser, if you trust the migration with this machine."
 	default:

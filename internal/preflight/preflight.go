@@ -54,13 +54,12 @@ type trial struct {
 	// sampled is set if the twin has real rows of each table that has any, as far as its notes do not say otherwise.
 	sampled bool
 	twin    *twin.Twin
-	// older has the findings from before the migration, and base the twin as it then was.
-	older []diff.Finding
-	base  monitor.Outcome
-	seeds seeds
+	// standing has production's findings, older the twin's from before the migration, and base the twin as it then was.
+	standing, older []diff.Finding
+	base            monitor.Outcome
+	seeds           seeds
 	// last is the play whose stage still stands.
-	last  *play
-	notes []string
+	last *play
 }
 
 // Run judges the migration on each pair in turn. What keeps a pair from being
@@ -152,6 +151,7 @@ func (t *trial) judgeOriginals(ctx context.Context) *monitor.Outcome {
 	}
 	out := monitor.Judge(ctx, t.pair, nil, t.originals)
 	t.seeds.keepQuiet(out.All())
+	t.standing = slices.DeleteFunc(out.All(), func(f diff.Finding) bool { return f.Impact == diff.Compatible })
 	return &out
 }
 
