@@ -139,9 +139,11 @@ func alike(f diff.Finding) func(diff.Finding) bool {
 // reproduce commits the mutation, and returns what went wrong, with the subjects
 // that this shows. The error is [unfit] unless the first is among them.
 func (t *trial) reproduce(ctx context.Context, m mutation, subjects []diff.Finding) (symptom string, shown []diff.Finding, err error) {
-	before, err := t.differing(ctx)
-	if err != nil {
-		return "", nil, err
+	var before int64
+	if t.subject.Impact == diff.Diverges {
+		if before, err = t.differing(ctx); err != nil {
+			return "", nil, err
+		}
 	}
 	refusal, err := m.commit(ctx, t)
 	if err != nil {
@@ -176,15 +178,18 @@ func (t *trial) reproduce(ctx context.Context, m mutation, subjects []diff.Findi
 	return "", nil, unfit(fmt.Sprintf("On the twin, %s did not set it off.", m))
 }
 
-// differing counts the rows that are not alike on both sides, if the subject is about that.
+// differing counts the rows that are not alike on both sides.
 func (t *trial) differing(ctx context.Context) (n int64, err error) {
-	if t.subject.Impact != diff.Diverges {
-		return 0, nil
-	}
-	for _, link := range monitor.CheckRows(ctx, t.pairs(), nil, rows.Options{})[0].Links {
+	links := monitor.CheckRows(ctx, t.pairs(), nil, rows.Options{})[0].Links
+	for _, link := range links {
 		for _, r := range link.Rows {
-			n += r.Missing + r.Extra + r.Changed
+			if n += r.Missing + r.Extra + r.Changed; r.Unchecked != "" && r.Table == t.subject.Object.Table() {
+				return 0, unfit(fmt.Sprintf("The twin's rows of %s could not be compared: %s.", r.Table, r.Unchecked))
+			}
 		}
+	}
+	if len(links) == 0 {
+		return 0, errors.New("the twin could not be read")
 	}
 	return n, ctx.Err()
 }
@@ -224,50 +229,48 @@ func (t *trial) shortfall(repaired report.Repair, f diff.Finding) string {
 	return ""
 }
 
-// follow asks the rerun oracle. A mutation that halted the link has crossed with
-// the backlog; any other is made again.
+// follow reads the mutation back. One that halted the link has crossed with the
+// backlog, which the rerun oracle can tell. Any other is made again.
 func (t *trial) follow(ctx context.Context, m mutation, repaired report.Repair, f diff.Finding) (report.RehearsalOutcome, string, error) {
-	find := func(all []report.Verification) int {
-		return slices.IndexFunc(all, func(v report.Verification) bool { return v.Link == f.Link && v.Rule == f.Rule && v.Object == f.Object })
-	}
-	if i := find(repaired.Verifications); i >= 0 && f.Impact == diff.Halts && repaired.Verifications[i].Grade.Passes() {
-		return report.Rehearsed, "It crossed with the backlog, and reads back right: " + repaired.Verifications[i].Grade.Words() + ".", nil
-	} else if i >= 0 && repaired.Verifications[i].Grade == incident.Failed {
-		return report.RehearsalFailed, repaired.Verifications[i].Detail, nil
-	}
-	if t.out.Publisher.Table(f.Object.Table()) == nil {
-		halt, err := t.Settle(ctx)
-		if halt != "" {
-			return report.RehearsalFailed, "The twin is still halted: " + pgerr.Logged(halt, t.ShowValues) + ".", err
+	for _, v := range repaired.Verifications {
+		switch {
+		case v.Link != f.Link || v.Rule != f.Rule || v.Object != f.Object || f.Impact != diff.Halts:
+		case v.Grade.Passes():
+			return report.Rehearsed, "It crossed with the backlog, and reads back right: " + v.Grade.Words() + ".", nil
+		case v.Grade == incident.Failed:
+			return report.RehearsalFailed, v.Detail, nil
 		}
-		return report.Rehearsed, "It crossed with the backlog. Its table is gone, so there is no row to read back.", err
 	}
-	before, err := t.differing(ctx)
-	if err != nil {
-		return "", "", err
-	}
-	refusal, err := m.commit(ctx, t)
-	if reason, ok := errors.AsType[unfit](err); ok {
-		return report.RehearsalFailed, string(reason), nil
-	} else if err != nil {
-		return "", "", err
+	if t.out.Publisher.Table(f.Object.Table()) != nil {
+		return t.again(ctx, m)
 	}
 	halt, err := t.Settle(ctx)
-	if err != nil || refusal+halt != "" {
+	if halt != "" {
+		return report.RehearsalFailed, "The twin is still halted: " + pgerr.Logged(halt, t.ShowValues) + ".", err
+	}
+	return report.Rehearsed, "It crossed with the backlog. Its table is gone, so there is no row to read back.", err
+}
+
+func (t *trial) again(ctx context.Context, m mutation) (report.RehearsalOutcome, string, error) {
+	before, err := t.differing(ctx)
+	var refusal, halt string
+	if err == nil {
+		refusal, err = m.commit(ctx, t)
+	}
+	if err == nil {
+		halt, err = t.Settle(ctx)
+	}
+	after := before
+	if err == nil && refusal+halt == "" {
+		after, err = t.differing(ctx)
+	}
+	switch reason, ok := errors.AsType[unfit](err); {
+	case ok:
+		return report.RehearsalFailed, string(reason), nil
+	case refusal+halt != "":
 		return report.RehearsalFailed, "Made again after the plan, it fails: " + refusal + pgerr.Logged(halt, t.ShowValues) + ".", err
+	case after > before:
+		return report.RehearsalFailed, "Made again after the plan, it leaves other rows on the subscriber.", err
 	}
-	if after, err := t.differing(ctx); err != nil || after > before {
-		return report.RehearsalFailed, "Made again after the plan, it still leaves other rows on the subscriber.", err
-	}
-	proofs, err := monitor.Verify(ctx, t.check(ctx), t.state, monitor.ProofOptions{Wait: time.Minute})
-	switch i := find(proofs); {
-	case err != nil:
-		return "", "", err
-	case i < 0:
-		return report.RehearsalFailed, "It was made again, and could not be read back.", nil
-	case !proofs[i].Grade.Passes():
-		return report.RehearsalFailed, proofs[i].Detail, nil
-	default:
-		return report.Rehearsed, "Made again after the plan, it crossed, and reads back right: " + proofs[i].Grade.Words() + ".", nil
-	}
+	return report.Rehearsed, "Made again after the plan, it crossed, and its rows are alike on both sides.", err
 }

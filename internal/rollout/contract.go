@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -144,18 +145,22 @@ func merge(sub *catalog.Snapshot, t *catalog.Table, old, standIn *catalog.Column
 		enable, []report.Statement{fromStep(diff.Step{Action: diff.DropColumn, Object: objectOf(t.Name, standIn.Name)}, "It stood in for the renamed column.")})
 }
 
-// converge makes again what was loosened or left out, but for tables on which that would be trouble.
+// converge makes again what was loosened or left out, but for what would be trouble.
 func (c *contraction) converge(ctx context.Context) error {
 	have, err := c.bench.inventory(ctx)
 	if err != nil {
 		return err
 	}
-	unfit := names{}
+	unfit := map[string]bool{}
 	for _, f := range c.news(c.final(), c.meant, refreshed, nil) {
-		unfit[f.Object.Table()] = unfit[f.Object.Table()] || f.Impact.Trouble()
+		for i := 0; f.Impact.Trouble() && i < len(f.Repair); i++ {
+			object := f.Repair[i].Object
+			object.Column = cmp.Or(object.Column, f.Repair[i].Name)
+			unfit[object.String()], unfit[f.Object.String()] = true, true
+		}
 	}
 	for _, lost := range without(c.planner.inventory, have) {
-		if lost.SQL == "" || unfit[catalog.Name{Schema: lost.Schema, Name: lost.Table}] {
+		if lost.SQL == "" || unfit[lost.Place] {
 			continue
 		}
 		// What PostgreSQL refuses for another reason than rows stays among the differences.

@@ -16,8 +16,9 @@ var inventorySQL string
 // item is one thing of a schema, in words that are the same on every stage.
 type item struct {
 	What string
-	// Schema and Table say where it is, and SQL makes it. They are empty for what a plan never makes again.
-	Schema, Table, SQL string
+	// Place is the dotted name of its table, column, constraint or index, and SQL
+	// makes it. They are empty for what a plan never makes again.
+	Place, SQL string
 }
 
 // inventory lists the subscriber's schema, each item after those that it needs.

@@ -79,6 +79,11 @@ func (p *play) phase(ctx context.Context, phase report.Phase) error {
 		last := i == len(phase.Batches)-1
 		halted := last && len(p.ahead) > 1 && p.ahead[1].Kind == report.DrainPhase && phase.Kind == report.MigratePhase || !last && phase.Kind == report.SwitchPhase
 		err := p.step(ctx, halted, func() error { return p.run(ctx, phase.Side, batch) })
+		if codeOf(err) == brokenReference && phase.Side == diff.Subscriber {
+			if err = p.withoutOrphans(ctx, batch); err == nil {
+				err = p.judge(ctx, halted)
+			}
+		}
 		if failure, ok := errors.AsType[*twin.Failure](err); ok && phase.Kind == report.MigratePhase && dataError(err) && p.spare(failure) {
 			return errAgain
 		} else if err != nil {
@@ -105,11 +110,15 @@ func (p *play) wait(ctx context.Context, kind report.PhaseKind) (err error) {
 	return p.beside(ctx, func() error { return p.run(ctx, diff.Publisher, await(kind, slots)[0]) })
 }
 
-// step does something beside writes, judges the state that it leaves, and writes in that.
-func (p *play) step(ctx context.Context, halted bool, action func() error) (err error) {
-	if err = p.beside(ctx, action); err != nil {
+func (p *play) step(ctx context.Context, halted bool, action func() error) error {
+	if err := p.beside(ctx, action); err != nil {
 		return err
 	}
+	return p.judge(ctx, halted)
+}
+
+// judge looks at the present state, and writes in it. halted is set within a declared halt.
+func (p *play) judge(ctx context.Context, halted bool) (err error) {
 	if p.now, err = p.both(ctx); err != nil {
 		return err
 	}

@@ -132,10 +132,14 @@ var examples = []example{{
 	},
 }, {
 	name:       "a required column is filled before it is required",
-	publisher:  "ALTER TABLE orders ADD paid bool NOT NULL DEFAULT false;",
-	subscriber: "ALTER TABLE orders ADD paid bool NOT NULL;",
+	publisher:  "ALTER TABLE orders ADD paid bool NOT NULL DEFAULT false, ADD buyer int REFERENCES customers, ADD mine int;",
+	subscriber: "ALTER TABLE orders ADD paid bool NOT NULL, ADD buyer int; UPDATE orders SET buyer = buyer; ALTER TABLE orders ADD FOREIGN KEY (buyer) REFERENCES customers;",
+	deviates:   true,
 	phases:     "expand migrate wait backfill contract",
-	want:       []string{"expand: ALTER TABLE orders ADD paid bool\n", "backfill: public.orders", "contract: ALTER TABLE public.orders ALTER COLUMN paid SET NOT NULL"},
+	want: []string{
+		"expand: ALTER TABLE orders ADD paid bool\n", "backfill: public.orders", "contract: ALTER TABLE orders ADD FOREIGN KEY", "contract: ALTER TABLE public.orders ALTER COLUMN paid SET NOT NULL",
+		"the subscriber has the column public.orders.mine",
+	},
 }, {
 	name:      "a renamed table takes a halt",
 	publisher: "ALTER TABLE orders ADD memo text; ALTER TABLE orders RENAME TO purchases; ALTER TABLE purchases DROP total;",

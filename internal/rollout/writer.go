@@ -3,16 +3,23 @@ package rollout
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/report"
 	"github.com/schemalag/schemalag/internal/twin"
 )
 
 // maxRounds bounds how often each table is written beside one step.
 const maxRounds = 8
+
+const brokenReference = "23503"
+
+//go:embed sql/orphans.sql
+var orphansSQL string
 
 // beside writes from another session for as long as the action takes.
 func (p *play) beside(ctx context.Context, action func() error) error {
@@ -72,6 +79,18 @@ func (p *play) spare(failure *twin.Failure) bool {
 		}
 	}
 	return false
+}
+
+// withoutOrphans runs a batch that adds a foreign key on the subscriber. Made-up
+// rows do not keep to the publisher's foreign keys, as real ones must.
+func (p *play) withoutOrphans(ctx context.Context, batch report.Batch) error {
+	if _, err := p.Admin(diff.Publisher).Exec(ctx, orphansSQL); err != nil {
+		return setbackf("Made-up rows that break a foreign key could not be removed: %s.", pgerr.Explain(err, false))
+	}
+	if err := p.settle(ctx); err != nil {
+		return err
+	}
+	return p.run(ctx, diff.Subscriber, batch)
 }
 
 // admit says what the play has not tried.
