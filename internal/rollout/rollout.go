@@ -36,7 +36,7 @@ func setbackf(format string, args ...any) error { return setback(fmt.Sprintf(for
 // play says why. It ends any stage that the twin has dealt. The originals, which are those
 // of the twin's blueprint, tell the files which databases and slots they are for.
 func Make(ctx context.Context, t *twin.Twin, rows twin.Rows, m Migration, pair string, originals catalog.File) (report.Rollout, error) {
-	p := &planner{Rollout: report.Rollout{Pair: pair}, twin: t, rows: rows}
+	p := &planner{Rollout: report.Rollout{Pair: pair, Phases: []report.Phase{}}, twin: t, rows: rows}
 	err := p.survey(ctx, m, originals)
 	if err == nil {
 		err = p.arrange(ctx)
