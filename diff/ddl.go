@@ -86,7 +86,7 @@ func (c *comparison) createTable(from *sentTable) []Step {
 		samePartitioning(parent, c.pub.parent(from.Table)) {
 		return append(steps, c.createPartition(from.Table, parent))
 	}
-	if above := c.pub.parent(from.Table); above != nil && c.sentAs(from.Name) == from && from.Kind == catalog.OrdinaryTable && c.sub.Table(above.Name) == nil {
+	if above := c.pub.parent(from.Table); above != nil && (c.sentAs(from.Name) == from) == (from.Kind == catalog.OrdinaryTable) && c.sub.Table(above.Name) == nil {
 		if made := c.createParent(above, from); made != nil {
 			return unique(append(append(made, steps...), c.createPartition(from.Table, above)))
 		}
@@ -147,13 +147,26 @@ func (c *comparison) sameFunctions(e *catalog.Expr) bool {
 // partition, or nil where the partition is better made a plain table.
 func (c *comparison) createParent(t *catalog.Table, leaf *sentTable) []Step {
 	key := t.PartitionKey
-	if key.Exprs != nil || key.Collations != nil || key.Strategy == catalog.ByHash || leaf.by[0].columnList() != nil {
+	if key.Exprs != nil || key.Collations != nil || key.Strategy == catalog.ByHash && !c.hashesAlike(t) || leaf.by[0].columnList() != nil {
 		return nil
 	}
 	by := " PARTITION BY " + strings.ToUpper(string(key.Strategy)) + " (" + ident.List(key.Columns) + ")"
 	steps := c.createTable(&sentTable{Table: t, by: leaf.by})
 	steps[len(steps)-1].Definition += by
 	return steps
+}
+
+// hashesAlike reports whether a new table's partition key would have the publisher's types, and built-in ones.
+func (c *comparison) hashesAlike(t *catalog.Table) bool {
+	return !slices.ContainsFunc(t.PartitionKey.Columns, func(name string) bool {
+		ref := t.Column(name).Type
+		for above := c.pub.parent(t); above != nil; above = c.pub.parent(above) {
+			if own := c.sub.Table(above.Name); own != nil && (own.Column(name) == nil || typeSQL(own.Column(name).Type) != typeSQL(ref)) {
+				return true
+			}
+		}
+		return ref.Name.Schema != "pg_catalog" || c.pub.Server.Encoding != c.sub.Server.Encoding
+	})
 }
 
 // freeName returns a name beside the given one that no table or type of the subscriber has.

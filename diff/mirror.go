@@ -64,10 +64,10 @@ func (p *path) mirror() Mirror {
 	for _, filter := range m.Filters {
 		m.FiltersFit = m.FiltersFit && p.alike(filter.Columns)
 	}
-	shared := slices.ContainsFunc(p.sub.Subscriptions, func(s *catalog.Subscription) bool { return s != p.Reader && feeds(s, p.to.Name) })
+	shared := slices.ContainsFunc(p.sub.Subscriptions, func(s *catalog.Subscription) bool { return s != p.Reader && p.sub.feeds(s, p.to) })
 	for _, s := range p.pub.Subscriptions {
 		switch {
-		case !feeds(s, m.From.Name):
+		case !p.pub.feeds(s, m.From):
 		case p.sub.Slot(s.Slot) != nil:
 			m.Returns = true
 		case p.Reader != nil && p.Reader.LocalOnly: // what a third server writes there is not sent on
@@ -80,7 +80,14 @@ func (p *path) mirror() Mirror {
 	return m
 }
 
-func feeds(s *catalog.Subscription, table catalog.Name) bool {
-	_, found := slices.BinarySearchFunc(s.Tables, table, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) })
-	return found
+// feeds reports whether a subscription writes rows of a table, also through a partition or a parent.
+func (s *side) feeds(reader *catalog.Subscription, table *catalog.Table) bool {
+	return slices.ContainsFunc(append(s.leaves(table), table), func(t *catalog.Table) bool {
+		for ; t != nil; t = s.parent(t) {
+			if _, found := slices.BinarySearchFunc(reader.Tables, t.Name, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) }); found {
+				return true
+			}
+		}
+		return false
+	})
 }

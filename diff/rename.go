@@ -74,12 +74,10 @@ func shareIndex(a, b *catalog.Table) bool {
 		})
 }
 
-func renameTable(old, name catalog.Name) []Step {
+func (c *comparison) renameTable(old, name catalog.Name) []Step {
 	steps := []Step{drain(tableObject(old))}
 	if old.Schema != name.Schema {
-		steps = append(steps,
-			Step{Side: Subscriber, Action: CreateSchema, Object: Object{Name: name.Schema}},
-			Step{Side: Subscriber, Action: MoveTable, Object: tableObject(old), Name: name.Schema})
+		steps = slices.Concat(c.createSchema(name.Schema), steps, []Step{{Side: Subscriber, Action: MoveTable, Object: tableObject(old), Name: name.Schema}})
 		old.Schema = name.Schema
 	}
 	if old != name {
@@ -106,11 +104,16 @@ func (p *path) formerColumn(from *catalog.Column) (former *catalog.Column, sure 
 		case sentWas == from.Number || keptWas == to.Number:
 			return to, true
 		case sentWas != 0 || keptWas != 0: // history knows it for another column
-		case to.Number == from.Number && to.Type.SQL == from.Type.SQL && p.numberedAlike() && !addedApart(pubForms, from):
+		case to.Number == from.Number && (to.Type.SQL == from.Type.SQL || p.bothKeys(from, to)) && p.numberedAlike() && !addedApart(pubForms, from):
 			former = to
 		}
 	}
 	return former, false
+}
+
+// bothKeys reports whether each column is in its side's primary key.
+func (p *path) bothKeys(from, to *catalog.Column) bool {
+	return slices.Contains(keyColumns(primaryKey(p.from.Table)), from.Name) && slices.Contains(keyColumns(primaryKey(p.to)), to.Name)
 }
 
 // addedApart reports whether history shows the column to be new.

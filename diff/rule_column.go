@@ -99,7 +99,11 @@ func (p *path) missingColumn(from *catalog.Column) {
 		if sure {
 			f.Message += fmt.Sprintf(" It was renamed, and the subscriber has it as %s.", ident.Quote(former.Name))
 		} else {
-			f.Message += fmt.Sprintf(" It has %s in that place and of that type, so this looks like a rename.", ident.Quote(former.Name))
+			alike := "of that type"
+			if former.Type.SQL != from.Type.SQL {
+				alike = "in the key too"
+			}
+			f.Message += fmt.Sprintf(" It has %s in that place and %s, so this looks like a rename.", ident.Quote(former.Name), alike)
 			rename.Note = "If they are different columns, add the new one instead."
 		}
 		if f.Repair = []Step{drain(old), rename}; !sure {

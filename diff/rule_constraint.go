@@ -104,9 +104,7 @@ func notNullError(t *catalog.Table, column string) string {
 
 // dropNotNull drops it where it is declared, after the key that needs it.
 func (p *path) dropNotNull(t *catalog.Table, column, note string) []Step {
-	for parent := p.sub.parent(t); parent != nil && parent.Column(column).NotNull; parent = p.sub.parent(t) {
-		t = parent
-	}
+	t = p.sub.declarer(t, func(above *catalog.Table) bool { return above.Column(column) != nil && above.Column(column).NotNull })
 	object := columnObject(t.Name, column)
 	var before, after []Step
 	if t.Identity == catalog.IdentityIndex && slices.Contains(keyColumns(identityIndex(t)), column) {
@@ -170,11 +168,9 @@ func (p *path) check(origin, target *catalog.Table, check catalog.Check) {
 		p.unreadable(object, "the subscriber's CHECK "+name)
 		return
 	}
-	declared := target
-	for check.Inherited && p.sub.parent(declared) != nil &&
-		slices.ContainsFunc(p.sub.parent(declared).Checks, func(c catalog.Check) bool { return c.Name == check.Name }) {
-		declared = p.sub.parent(declared)
-	}
+	declared := p.sub.declarer(target, func(above *catalog.Table) bool {
+		return check.Inherited && slices.ContainsFunc(above.Checks, func(c catalog.Check) bool { return c.Name == check.Name })
+	})
 	what := fmt.Sprintf("CHECK %s %s", name, oneLine(check.Expr.SQL))
 	p.enforce(target, demand{
 		what: what, condition: logic.Of(check.Expr), columns: check.Expr.Columns, rule: stricterCheck,

@@ -85,7 +85,7 @@ func (p *path) table() bool {
 	f.Error, f.Evidence = missingTableError(name), p.between(p.sentFact(), "no table "+name.String())
 	if old := p.formerTable(); old != nil {
 		f.Message += fmt.Sprintf(" It has the same table under the name %s.", old.Name)
-		f.Repair = renameTable(old.Name, name)
+		f.Repair = p.renameTable(old.Name, name)
 	} else {
 		f.Repair = append(p.createTable(p.from), p.refresh("This copies the table's rows.")...)
 	}
@@ -136,6 +136,9 @@ func (c *comparison) unsentTables() {
 			c.harmless(extraTable, tableObject(to.Name), fmt.Sprintf("Only the subscriber has %s.", to.Name))
 		case subscribed && allThere && !c.sentUnderAnotherName(from):
 			c.notPublished(from)
+		case subscribed && from.Kind == catalog.PartitionedTable && from.PartitionOf.IsZero() && len(c.pub.leaves(from)) > 0 && allThere &&
+			to.Kind == catalog.OrdinaryTable && len(c.sub.heirs[to.Name]) == 0:
+			c.sentInParts(from)
 		case subscribed:
 			c.bypassed(from, to)
 		}
@@ -176,6 +179,23 @@ func (c *comparison) bypassed(from, to *catalog.Table) {
 		})
 		return
 	}
+}
+
+// sentInParts judges a plain table of the subscriber whose rows now go out as those of partitions.
+func (c *comparison) sentInParts(t *catalog.Table) {
+	object := tableObject(t.Name)
+	step := Step{Side: Publisher, Action: SetPublication, Object: Object{Name: c.Sends()[0]}, Definition: "publish_via_partition_root = true"}
+	if len(c.Sends()) > 1 || len(c.pub.Slots) > 1 || slices.ContainsFunc(c.pub.Tables, func(other *catalog.Table) bool {
+		return other != t && other.Kind == catalog.PartitionedTable && other.PartitionOf.IsZero()
+	}) { // it would change what is sent of other tables, or to other readers
+		step = Step{Side: Publisher, Action: Decide, Object: object, Note: "Publish it with publish_via_partition_root, or partition the subscriber's table alike."}
+	}
+	c.report(tableNotPublished, object, Finding{
+		When: AnyWrite, Cause: tableCause(t.Name), Rerun: fmt.Sprintf("INSERT a row into %s", t.Name),
+		Message:  fmt.Sprintf("The rows of %s are sent as those of its partitions. On the subscriber it is a plain table, and receives nothing.", t.Name),
+		Evidence: c.between(fmt.Sprintf("%s is partitioned", t.Name), "it is not"),
+		Repair:   []Step{step, {Side: Subscriber, Action: Backfill, Object: object, Note: "Copy the rows that it has missed."}},
+	})
 }
 
 func (c *comparison) notPublished(t *catalog.Table) {

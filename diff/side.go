@@ -40,6 +40,16 @@ func (s *side) parent(t *catalog.Table) *catalog.Table {
 	return s.Table(t.PartitionOf)
 }
 
+// declarer returns the topmost table from which t takes something, or t.
+func (s *side) declarer(t *catalog.Table, has func(*catalog.Table) bool) *catalog.Table {
+	for _, name := range append([]catalog.Name{t.PartitionOf}, t.Inherits...) {
+		if above := s.Table(name); above != nil && has(above) {
+			return s.declarer(above, has)
+		}
+	}
+	return t
+}
+
 // leaves returns the relations that hold t's rows: its partitions, or itself.
 func (s *side) leaves(t *catalog.Table) []*catalog.Table {
 	if t.Kind != catalog.PartitionedTable {

@@ -60,6 +60,8 @@ const (
 	DisableTrigger  Action = "disable-trigger"
 	DropView        Action = "drop-view"
 	CreateView      Action = "create-view"
+	DropDependent   Action = "drop-dependent"
+	CreateDependent Action = "create-dependent"
 	DropDefault     Action = "drop-default"
 	DropExpression  Action = "drop-expression"
 	AddConstraint   Action = "add-constraint"
@@ -135,6 +137,8 @@ var statements = map[Action]string{
 	DisableTrigger:  "ALTER TABLE {object} DISABLE TRIGGER {name}",
 	DropView:        "DROP {definition} {object}",
 	CreateView:      "CREATE {definition}",
+	DropDependent:   "DROP {definition} {name} ON {object}",
+	CreateDependent: "CREATE {definition}",
 	DropDefault:     "ALTER TABLE {object} ALTER COLUMN {column} DROP DEFAULT",
 	DropExpression:  "ALTER TABLE {object} ALTER COLUMN {column} DROP EXPRESSION",
 	AddConstraint:   "ALTER TABLE {object} ADD {definition}",

@@ -189,7 +189,7 @@ func TestRepairKeepsViewsAsTheyWere(t *testing.T) {
 	before := link.Sub.Value(t, views)
 	link.Pub.Exec(t, "ALTER TABLE orders ALTER id TYPE bigint")
 	done := dbaOf(t, link, "postgres").repair(0, "--apply --yes --allow-destructive").Done
-	wantActions(t, done, "drop-view drop-view alter-type create-view create-view wait")
+	wantActions(t, done, "drop-view drop-view alter-type create-view create-view wait backfill")
 	wantValue(t, link.Sub, views, before)
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var quotedValue = regexp.MustCompile(`(?s)".*"|\d{2,}`)
+var quotedValue = regexp.MustCompile(`(?s)["«»„“].*["«»“”]|\d{2,}`)
 
 // Explain words an error. PostgreSQL quotes the value that a cast or a user's function fails on.
 func Explain(err error, showValues bool) string {
@@ -21,12 +21,12 @@ func Explain(err error, showValues bool) string {
 	const dependents = "2BP01"
 	message := pgErr.Message
 	switch {
+	case !showValues && strings.HasPrefix(pgErr.Routine, "exec_stmt_"): // whichever code it gave
+		message = "a function raised an error, which --show-values shows"
 	case showValues || pgErr.Code == dependents || strings.HasPrefix(pgErr.Code, "0A"):
 		message = strings.TrimSuffix(strings.TrimSuffix(message+": "+pgErr.Detail, ": "), ".")
 	case strings.HasPrefix(pgErr.Code, "22"):
 		message = quotedValue.ReplaceAllString(message, "…")
-	case pgErr.Routine == "exec_stmt_raise":
-		message = "a function raised an error, which --show-values shows"
 	}
 	return fmt.Sprintf("%s (SQLSTATE %s)", message, pgErr.Code)
 }

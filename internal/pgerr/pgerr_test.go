@@ -18,7 +18,8 @@ func TestValuesStayPrivate(t *testing.T) {
 	for sql, logged := range map[string]bool{
 		`SELECT 'a "secret"'::int`: true, "SELECT '4242424242'::int": true, "SELECT 'secret'::int[]": true, "SELECT '4242-42-42'::date": true,
 		"SELECT '4242e400'::float8": true, "CREATE TYPE e AS ENUM (); SELECT 'secret'::e": true,
-		"DO $$ BEGIN RAISE 'secret'; END $$": false, "CREATE TABLE t AS VALUES ('secret'), ('secret'); CREATE UNIQUE INDEX ON t (column1)": false,
+		"DO $$ BEGIN RAISE data_exception USING message = 'secret'; END $$": false,
+		"DO $$ BEGIN RAISE 'secret'; END $$":                                false, "CREATE TABLE t AS VALUES ('secret'), ('secret'); CREATE UNIQUE INDEX ON t (column1)": false,
 	} {
 		err := conn.PgConn().Exec(t.Context(), sql).Close()
 		if shown(Explain(err, false)) || !shown(Explain(err, true)) {

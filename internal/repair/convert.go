@@ -18,7 +18,7 @@ const (
 // newType returns the type that an AlterType step gives its column, without a collation.
 func newType(do diff.Step) string {
 	sql := do.Definition
-	for _, tail := range []string{using + ident.Quote(do.Object.Column) + "::", usingNull, " COLLATE "} {
+	for _, tail := range []string{using + ident.Quote(do.Object.Column) + "::", using + "(" + ident.Quote(do.Object.Column) + "::", usingNull, " COLLATE "} {
 		sql, _, _ = strings.Cut(sql, tail)
 	}
 	return sql
@@ -44,12 +44,23 @@ func (p *planner) convertible(repair []diff.Step) []diff.Step {
 		}
 		ways := p.conversions(do)
 		way := ways[len(ways)-1]
-		if i := slices.IndexFunc(ways, func(w conversion) bool { return !p.Tried[Step{Do: w.alter, Phase: Expand}.Key()].Unfit }); i >= 0 {
+		if i := slices.IndexFunc(ways, func(w conversion) bool { return !p.unfit(w.alter) }); i >= 0 {
 			way = ways[i]
 		}
+		way = p.cleared(way)
 		steps, later = append(append(steps, way.before...), way.alter), append(later, way.after...)
 	}
 	return append(steps, later...)
+}
+
+// unfit reports whether a change of type has failed on the rows, whatever was dropped for it.
+func (p *planner) unfit(alter diff.Step) bool {
+	for key, attempt := range p.Tried {
+		if attempt.Unfit && key.do.Action == diff.AlterType && key.do.Object == alter.Object && key.do.Definition == alter.Definition {
+			return true
+		}
+	}
+	return false
 }
 
 // conversion is one way to change a column's type.
@@ -70,15 +81,17 @@ func (p *planner) conversions(do diff.Step) []conversion {
 		alter.Definition = declared + clause
 		return alter
 	}
-	ways := []conversion{{alter: do}}
+	ways, refill := []conversion{{alter: do}}, []diff.Step{backfill(do.Object)}
+	if !p.relabels(do) && !p.returns(do.Object.Table()) { // the publisher's USING clause sent no change
+		ways[0].after = refill
+	}
 	var before []diff.Step
 	if column.Default != nil && !column.Computed() && !strings.HasSuffix(do.Definition, usingNull) {
 		drop := onSubscriber(diff.DropDefault, do.Object, "")
 		drop.Note = "It does not fit the new type, and replicated rows do not use it."
 		before = []diff.Step{drop}
-		ways = append(ways, conversion{before: before, alter: by(using + "(" + ident.Quote(column.Name) + "::text)::" + target)})
+		ways = append(ways, conversion{before, by(using + "(" + ident.Quote(column.Name) + "::text)::" + target), ways[0].after})
 	}
-	refill := []diff.Step{backfill(do.Object)}
 	ways = append(ways, conversion{before, by(cast + target), refill})
 	table := p.Subscriber.Table(do.Object.Table())
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/ident"
 )
 
 const (
@@ -36,7 +37,7 @@ var locks = map[diff.Action]string{
 var loosens = is(
 	diff.DropSchema, diff.DropExtension, diff.DropType, diff.DropField, diff.DropDomainCheck, diff.DropDomainNotNull, diff.DropTable,
 	diff.DropColumn, diff.DropNotNull, diff.DropDefault, diff.SetDefault, diff.DropIdentity, diff.DropExpression, diff.DropConstraint, diff.DropIndex,
-	diff.DropView, diff.NoInherit, diff.DetachPartition, diff.NoForceSecurity, diff.ResetTrigger, diff.DisableTrigger,
+	diff.DropView, diff.DropDependent, diff.NoInherit, diff.DetachPartition, diff.NoForceSecurity, diff.ResetTrigger, diff.DisableTrigger,
 )
 
 // manual says why a step is left to a person, or returns "".
@@ -50,9 +51,15 @@ func (p *planner) manual(s Step) string {
 		return "It grants a right."
 	case s.Do.Action == diff.SetSearchPath:
 		return "It changes a function."
+	case is(diff.DeleteConflicts, diff.EmptyTable)(s) && p.returns(s.Do.Object.Table()):
+		return p.entwined(s.Do.Object.Table())
+	case s.Do.Action == diff.EmptyTable && p.entwined(s.Do.Object.Table()) != "":
+		return p.entwined(s.Do.Object.Table())
+	case s.Do.Action == diff.EmptyTable && s.Phase == Expand && p.keepsMore(s.Do.Object.Table()):
+		return "Not every kind of change is published, so a copy would not bring back the rows that it has."
 	case attempt.Failure != "":
 		return "It failed: " + attempt.Failure
-	case tried && s.Phase.Before(Clear):
+	case tried && !s.Aside && s.Phase.Before(Clear):
 		return "It has been run, and the finding is still there."
 	}
 	return ""
@@ -78,9 +85,14 @@ func (p *planner) describe(steps []Step, at int) {
 			s.Lock = exclusive + " on the parent"
 		}
 	case diff.AlterType:
-		s.Rewrites, s.Destroys = !p.relabels(do), !p.lossless(do) && s.Phase != Contract
+		// By the time that a type is narrowed again, the column may hold what it does not now.
+		s.Rewrites, s.Destroys = !p.relabels(do) || s.Phase == Contract, !p.lossless(do) || s.Phase == Contract
 	case diff.AddColumn:
 		s.Rewrites = strings.HasSuffix(do.Definition, ") STORED") || p.constrained(columnOf(p.Publisher, do.Object))
+	case diff.CreateView:
+		if strings.HasPrefix(do.Definition, "MATERIALIZED ") {
+			s.Lock = "the table stays locked while the view is refreshed"
+		}
 	case diff.SetLogged:
 		s.Rewrites = true
 	case diff.DropColumn:
@@ -145,13 +157,17 @@ func (p *planner) owner(do diff.Step) string {
 	}
 	switch do.Action {
 	case diff.Publish, diff.Unpublish, diff.Grant, diff.SetSearchPath, diff.Decide, diff.Wait, diff.Backfill, diff.DeleteConflicts, diff.EmptyTable,
-		diff.CreateExtension, diff.MoveTable, diff.DropView, diff.CreateView:
+		diff.CreateExtension, diff.MoveTable, diff.DropView, diff.CreateView, diff.DropDependent, diff.CreateDependent:
 		return ""
+	case diff.AddConstraint:
+		if strings.HasPrefix(do.Definition, "CONSTRAINT "+ident.Quote(do.Name)+" FOREIGN KEY ") {
+			return "" // the other table may have another owner, and PostgreSQL runs no one's code for it
+		}
 	case diff.DropIndex:
 		name = p.indexed(do.Object).Table()
 	case diff.CreateTable:
 		for _, t := range snap.Tables {
-			if strings.HasPrefix(do.Definition, "PARTITION OF "+t.Name.String()+" ") {
+			if strings.HasPrefix(do.Definition, "PARTITION OF "+t.Name.String()+" ") || strings.HasPrefix(do.Definition, "(LIKE "+t.Name.String()+" ") {
 				return t.Owner
 			}
 		}

@@ -24,7 +24,7 @@ func (g *Gate) Refusal(group []Step) string {
 	switch {
 	case first.Do.Action == diff.Wait:
 		return ""
-	case first.Phase == Release && first.Do.Action == diff.DropTable: // a stand-in goes, whatever else has happened
+	case first.Unparks(): // a stand-in goes, whatever else has happened
 		if g.unparked[first.Link] {
 			return earlier
 		}

@@ -82,7 +82,7 @@ func phaseOf(do diff.Step, after Phase, rest []diff.Step) Phase {
 	case diff.DeleteConflicts:
 		return Clear
 	case diff.EmptyTable:
-		if !has(diff.AlterType) {
+		if !has(diff.AlterType, diff.AddConstraint, diff.AttachPartition) {
 			return Clear
 		}
 	case diff.EnableSubscription:

@@ -2,6 +2,7 @@ package repair
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
@@ -41,6 +42,24 @@ func (p *planner) restoring(f diff.Finding, repair []diff.Step) []diff.Step {
 	return append(repair, back...)
 }
 
+// Renamed returns what is owed under the names that a group gives, and whether any is new.
+func Renamed(owed, group []Step) (steps []Step, changed bool) {
+	steps = slices.Clone(owed)
+	for _, rename := range group {
+		for i := 0; rename.Phase == Rename && i < len(steps); i++ {
+			switch old, object := rename.Do.Object, &steps[i].Do.Object; {
+			case rename.Do.Action == diff.RenameColumn && *object == old:
+				object.Column, changed = rename.Do.Name, true
+			case rename.Do.Action == diff.RenameTable && object.Table() == old.Table():
+				object.Name, changed = rename.Do.Name, true
+			case rename.Do.Action == diff.MoveTable && object.Table() == old.Table():
+				object.Schema, changed = rename.Do.Name, true
+			}
+		}
+	}
+	return steps, changed
+}
+
 // stillOwed leaves out what someone else has done meanwhile, or made wrong.
 func (p *planner) stillOwed() []Step {
 	var steps []Step
@@ -48,20 +67,12 @@ func (p *planner) stillOwed() []Step {
 		joined := false
 		for _, step := range group {
 			if step.Phase == Release && p.Parked() || step.Phase != Release && p.needs(step.Do) {
-				step.Joined, joined = joined, true
-				steps = append(steps, step)
+				steps = append(steps, Step{Do: step.Do, Findings: step.Findings, Reason: step.Reason, Phase: step.Phase, Joined: joined, Recopy: step.Recopy})
+				joined = true
 			}
 		}
 	}
 	return steps
-}
-
-// Parked reports whether a stand-in has the place of a table that is re-copied.
-func (l Link) Parked() bool {
-	return slices.ContainsFunc(l.Owed, func(s Step) bool {
-		t := l.Subscriber.Table(s.Do.Object.Table())
-		return s.Phase == Release && s.Do.Action == diff.DropTable && t != nil && len(t.Columns) == 0
-	})
 }
 
 func (p *planner) needs(do diff.Step) bool {
@@ -71,9 +82,7 @@ func (p *planner) needs(do diff.Step) bool {
 	free := func() bool {
 		return slices.ContainsFunc(p.Owed, func(s Step) bool {
 			return s.Do.Action == diff.DropConstraint && s.Do.Object == do.Object && s.Do.Name == do.Name
-		}) || !slices.ContainsFunc(table.Indexes, func(x catalog.Index) bool { return x.Name == do.Name }) &&
-			!slices.ContainsFunc(table.Checks, func(c catalog.Check) bool { return c.Name == do.Name }) &&
-			!slices.ContainsFunc(table.ForeignKeys, func(k catalog.ForeignKey) bool { return k.Name == do.Name })
+		}) || !hasConstraint(table, do.Name)
 	}
 	switch do.Action {
 	case diff.DropColumn:
@@ -85,7 +94,13 @@ func (p *planner) needs(do diff.Step) bool {
 	case diff.SetNotNull:
 		return own != nil && !own.NotNull && sent != nil && sent.NotNull
 	case diff.AlterType:
-		return own != nil && own.Type.SQL != newType(do)
+		return own != nil && own.Type.SQL != newType(do) && sent != nil && sent.Type.SQL == newType(do)
+	case diff.AttachPartition:
+		return table != nil && slices.ContainsFunc(p.Subscriber.Tables, func(t *catalog.Table) bool {
+			return t.PartitionOf.IsZero() && strings.HasPrefix(do.Definition, t.Name.String()+" ")
+		})
+	case diff.DropConstraint:
+		return table != nil && hasConstraint(table, do.Name)
 	case diff.AddConstraint, diff.CreateIndex:
 		return table != nil && free()
 	case diff.Backfill:
@@ -93,4 +108,11 @@ func (p *planner) needs(do diff.Step) bool {
 	default:
 		return true
 	}
+}
+
+// hasConstraint also finds an index.
+func hasConstraint(t *catalog.Table, name string) bool {
+	return slices.ContainsFunc(t.Indexes, func(x catalog.Index) bool { return x.Name == name }) ||
+		slices.ContainsFunc(t.Checks, func(c catalog.Check) bool { return c.Name == name }) ||
+		slices.ContainsFunc(t.ForeignKeys, func(k catalog.ForeignKey) bool { return k.Name == name })
 }

@@ -20,14 +20,18 @@ type Link struct {
 	Survey Survey
 }
 
-// Survey answers what a snapshot of the subscriber does not hold.
+// Survey answers what a snapshot does not hold. It is of the subscriber, unless it says otherwise.
 type Survey interface {
 	// HasRows is true where that is not known.
 	HasRows(table *catalog.Table) bool
 	// Definition returns what makes again the thing that a step drops, or "".
 	Definition(drop diff.Step) string
-	// Views returns those that depend on a column, each after those that it needs.
-	Views(column diff.Object) []View
+	// Dependents returns what keeps a column from being changed, each after what it needs.
+	Dependents(column diff.Object) []Dependent
+	// Belongings returns the statements that give a column back what goes with it when it is dropped.
+	Belongings(column diff.Object) (statements []string, known bool)
+	// Prefilled reports whether a default gave the publisher's old rows a value in a column, or may have.
+	Prefilled(column diff.Object) bool
 }
 
 // Attempts says how steps have ended.
@@ -39,6 +43,8 @@ type Attempt struct {
 	Failure string
 	// Unfit is set if it failed on the table's rows or types, so that another way may work.
 	Unfit bool
+	// Obstacle is set if it failed on something that would have to go first.
+	Obstacle Obstacle
 }
 
 // Plan is the repair of some links.
@@ -89,7 +95,7 @@ func New(links []Link) Plan {
 
 func newPlanner(link Link) *planner {
 	p := &planner{Link: link, foreseen: map[diff.ID]diff.Finding{}, recopied: map[catalog.Name][]diff.Finding{}}
-	if len(link.Owed) > 0 || diff.Verdict(link.Findings) != diff.Compatible {
+	if p.Owed = link.withStandIns(); len(p.Owed) > 0 || diff.Verdict(link.Findings) != diff.Compatible {
 		bare := link.Link
 		bare.Sightings, bare.Stall, bare.Rows, bare.Include = nil, nil, nil, nil
 		for _, f := range diff.Compare(bare).Findings {
@@ -131,7 +137,10 @@ func (p *planner) repair(f diff.Finding) []Step {
 			return nil
 		}
 	}
-	repair := p.convertible(f.Repair)
+	repair := p.identified(p.detoured(p.convertible(f.Repair)))
+	if f.Rule == "missing-column" && slices.ContainsFunc(repair, func(s diff.Step) bool { return s.Action == diff.AddColumn }) {
+		repair = append(repair, p.refill(f, repair)...)
+	}
 	if p.passing(f) {
 		repair = p.restoring(f, repair)
 	}
@@ -152,6 +161,15 @@ func (p *planner) repair(f diff.Finding) []Step {
 		steps = append(steps, stage(f, []diff.Step{backfill(tableObject(f.Object.Table()))})...)
 	}
 	return steps
+}
+
+// refill returns the backfill of a new column whose default the publisher has dropped since.
+func (p *planner) refill(f diff.Finding, repair []diff.Step) []diff.Step {
+	_, foreseen := p.foreseen[f.ID]
+	if last := repair[len(repair)-1]; foreseen && last.Action == diff.AddColumn && p.Survey.Prefilled(f.Object) {
+		return []diff.Step{backfill(last.Object)}
+	}
+	return nil
 }
 
 // differs reports whether a comparison has found rows of the table that differ.
@@ -196,7 +214,7 @@ func (p *planner) finish(steps []Step) []Step {
 		wait := onSubscriber(diff.Wait, diff.Object{Name: p.Reader.Name}, "")
 		steps = append([]Step{{Do: wait, Phase: CatchUp, Reason: "what was sent must be applied before the repair goes on, or ends"}}, steps...)
 	}
-	steps = p.aroundViews(p.enabledLast(arrange(wholeTables(steps))))
+	steps = p.aroundDependents(p.enabledLast(arrange(wholeTables(steps))))
 	for i := range steps {
 		p.describe(steps, i)
 	}
@@ -219,11 +237,12 @@ func wholeTables(steps []Step) []Step {
 	return steps
 }
 
-// enabledLast keeps a subscription disabled while what stopped it is not repaired.
+// enabledLast keeps a subscription disabled while what stopped it is not repaired,
+// or what a person may have disabled it to contain.
 func (p *planner) enabledLast(steps []Step) []Step {
 	if i := slices.IndexFunc(steps, is(diff.EnableSubscription)); i >= 0 {
 		for _, f := range p.Findings {
-			if halted(f) {
+			if halted(f) || f.Impact == diff.Diverges && !p.Reader.DisableOnError {
 				steps[i].serve(Step{Findings: []diff.ID{f.ID}})
 			}
 		}

@@ -1,12 +1,12 @@
 package repair
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
-	"github.com/schemalag/schemalag/internal/ident"
 )
 
 // A change that no schema of the subscriber accepts is got past by taking its
@@ -48,7 +48,7 @@ func (p *planner) hopeless(f diff.Finding) bool {
 			s.Do.Name = f.Transaction.LSN.String()
 		}
 		attempt, tried := p.Tried[s.Key()]
-		return s.Do.Action == diff.Decide || s.Do.Side == diff.Publisher || tried && s.Phase.Before(Enable) && (attempt.Unfit || attempt.Failure == "")
+		return s.Do.Action == diff.Decide || s.Do.Side == diff.Publisher || tried && s.Phase.Before(Enable) && (attempt.Unfit || attempt.Obstacle != "" || attempt.Failure == "")
 	})
 }
 
@@ -82,7 +82,7 @@ func (p *planner) recopy(owed []Step) []Step {
 		standIn := onSubscriber(diff.CreateTable, table, "()")
 		standIn.Note = "For a moment this takes the table's place, so that a refresh lets the real one go."
 		add(&park, Release, reason, renameTable(table, parked.Name), standIn)
-		add(&unpark, Release, reason, onSubscriber(diff.DropTable, table, ""), renameTable(parked, name.Name))
+		add(&unpark, Release, reason, unparking(name, parked.Table())...)
 		add(&fill, Fill, reason, backfill(table))
 	}
 	var release, rest []Step
@@ -93,25 +93,15 @@ func (p *planner) recopy(owed []Step) []Step {
 	if p.Tried[release[0].Key()].Failure != "" {
 		park[0].Manual = "The refresh that it is for has failed."
 	}
-	if p.Reader.DisableOnError {
+	for _, name := range sortedNames(p.recopied) {
+		park[0].Manual = cmp.Or(park[0].Manual, p.entwined(name))
+	}
+	if p.Reader.DisableOnError && park[0].Manual == "" {
 		const reason = "a refresh needs the subscription to stay enabled"
 		add(&rest, Expand, reason, onSubscriber(diff.SetSubscription, self, "disable_on_error = false"))
 		add(&rest, Contract, reason, onSubscriber(diff.SetSubscription, self, "disable_on_error = true"))
 	}
 	return slices.Concat(park, release, unpark, rest, fill)
-}
-
-func renameTable(table diff.Object, name string) diff.Step {
-	return diff.Step{Side: diff.Subscriber, Action: diff.RenameTable, Object: table, Name: name}
-}
-
-func (p *planner) parkedName(name catalog.Name) catalog.Name {
-	for n := 1; ; n++ {
-		parked := catalog.Name{Schema: name.Schema, Name: ident.WithSuffix(name.Name, "_recopy", n)}
-		if p.Subscriber.Table(parked) == nil && p.Subscriber.Type(parked) == nil {
-			return parked
-		}
-	}
 }
 
 // refreshed makes each refresh fit all the tables that it would bring in, whether

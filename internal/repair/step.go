@@ -64,6 +64,8 @@ type Step struct {
 
 	// The rest follows from the catalogs, and is worked out for each plan.
 
+	// Aside is set on the steps that take something out of a change's way, and put it back in the same transaction.
+	Aside bool `json:"-"`
 	// Link is the index of the plan's link that it is for.
 	Link int `json:"-"`
 	// SQL is empty for a step that takes more than statements.
@@ -109,12 +111,7 @@ func (s Step) Serves(other Step) bool {
 // Owed reports whether the step must be remembered once the repair of its
 // finding has begun, since by then no catalog shows the need for it.
 func (s Step) Owed() bool {
-	switch s.Do.Action {
-	case diff.Decide, diff.DropView, diff.CreateView:
-		return false
-	default:
-		return s.Phase == Release || CatchUp.Before(s.Phase)
-	}
+	return s.Do.Action != diff.Decide && !s.Aside && (s.Phase == Release || CatchUp.Before(s.Phase))
 }
 
 // Groups cuts steps into those that run together.

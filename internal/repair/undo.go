@@ -45,6 +45,8 @@ var undoNotes = map[diff.Action]string{
 	diff.RefreshWithoutCopy:  "Take the tables out of the publication, and refresh.",
 	diff.DropView:            "A later step of its transaction creates it again.",
 	diff.CreateView:          "It is the view as it was.",
+	diff.DropDependent:       "A later step of its transaction creates it again.",
+	diff.CreateDependent:     "It is as it was.",
 }
 
 // undo returns the steps that take one back, or else says how that is done.
@@ -92,7 +94,7 @@ func (p *planner) undo(do diff.Step) (steps []diff.Step, note string) {
 				back.Definition = "USING INDEX " + ident.Quote(table.Indexes[i].Name)
 			}
 		}
-	case action == diff.SetSubscription:
+	case action == diff.SetSubscription || action == diff.SetPublication:
 		back.Definition = strings.NewReplacer("true", "false", "false", "true").Replace(do.Definition)
 	case action == diff.DetachPartition || action == diff.AttachPartition:
 		return p.undoPartition(back)

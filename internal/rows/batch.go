@@ -166,7 +166,7 @@ func (m *mender) confirm(ctx context.Context, edits []edit) error {
 // transact runs do in a transaction, and commits the edits that it returns, once what they destroy is saved.
 func (m *mender) transact(ctx context.Context, brief bool, do func(*writer) ([]edit, error)) error {
 	var edits []edit
-	err := transact(ctx, m.conns[subscriber], brief, func(w *writer) (err error) {
+	err := transact(ctx, m.conns[subscriber], ActorOf(m.link, m.To), brief, func(w *writer) (err error) {
 		if edits, err = do(w); err != nil || w.lost.Len() == 0 {
 			return err
 		}

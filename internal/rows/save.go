@@ -87,13 +87,14 @@ func saveAll(found pgx.Rows, table catalog.Name, why fate, save SaveFile) (n int
 	return n, flush(save, &lines)
 }
 
-// Remove deletes the rows of a subscriber's table for which the condition holds,
+// Remove deletes the rows of the actor's table for which the condition holds,
 // after saving them as [Mend] does. It fires no ordinary trigger. The condition is
 // SQL, which is read with an empty search_path.
-func Remove(ctx context.Context, sub *pgx.Conn, t *catalog.Table, save SaveFile, condition string, args ...any) (n int64, err error) {
+func Remove(ctx context.Context, sub *pgx.Conn, as Actor, save SaveFile, condition string, args ...any) (n int64, err error) {
+	t := as.table
 	from := fmt.Sprintf(" FROM %s WHERE (%s)", peek.From(t), condition)
 	err = patiently(ctx, func() error {
-		return transact(ctx, sub, false, func(w *writer) (err error) {
+		return transact(ctx, sub, as, false, func(w *writer) (err error) {
 			// With the locks taken first, a try that gives way has saved nothing.
 			found, _ := w.query(ctx, "SELECT count(*) FROM (SELECT"+from+" FOR UPDATE) locked", args...)
 			if found.Close(); found.Err() != nil {

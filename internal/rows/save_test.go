@@ -22,12 +22,12 @@ func TestSavedRowsKeepTheirFormat(t *testing.T) {
 	}
 	table, full := sub.snap.Table(public("Odd Name")), errors.New("the disk is full")
 	for expected, save := range map[error]SaveFile{ErrDestructive: nil, full: &disk{broken: full}} {
-		if _, err := Remove(t.Context(), sub.Conn, table, save, "id = $1", 2); !errors.Is(err, expected) {
+		if _, err := Remove(t.Context(), sub.Conn, Actor{table: table}, save, "id = $1", 2); !errors.Is(err, expected) {
 			t.Errorf("got %v, want %v", err, expected)
 		}
 	}
 	var save disk
-	if n, err := Remove(t.Context(), sub.Conn, table, &save, "id = $1", 2); n != 1 || err != nil {
+	if n, err := Remove(t.Context(), sub.Conn, Actor{table: table}, &save, "id = $1", 2); n != 1 || err != nil {
 		t.Fatal(n, err)
 	}
 	holds(t, link.Sub, `SELECT (SELECT count(*) FROM "Odd Name"), count(*) FROM child`, "1|1")

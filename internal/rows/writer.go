@@ -45,12 +45,12 @@ type writer struct {
 // A deadlock costs whoever has waited for deadlock_timeout. We wait for a fraction
 // of that, and a brief transaction has stopped waiting for good before the apply
 // worker, waiting for one of our rows, can look for a deadlock.
-func transact(ctx context.Context, conn *pgx.Conn, brief bool, do func(*writer) error) error {
+func transact(ctx context.Context, conn *pgx.Conn, as Actor, brief bool, do func(*writer) error) error {
 	return private(pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted, AccessMode: pgx.ReadWrite}, func(tx pgx.Tx) error {
 		results, err := conn.PgConn().Exec(ctx, fmt.Sprintf(`%s; SET LOCAL session_replication_role = replica;
 			SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL statement_timeout = %d;
-			SELECT extract(epoch FROM d) || 's', set_config('lock_timeout', ceil(least(100, 250 * extract(epoch FROM d)))::text, true)
-			FROM CAST(current_setting('deadlock_timeout') AS interval) d`, pinned, idleLimit.Milliseconds(), longestScan.Milliseconds())).ReadAll()
+			SELECT extract(epoch FROM d) || 's', set_config('lock_timeout', ceil(least(100, 250 * extract(epoch FROM d)))::text, true), (%s)
+			FROM CAST(current_setting('deadlock_timeout') AS interval) d`, pinned, idleLimit.Milliseconds(), longestScan.Milliseconds(), as.SQL())).ReadAll()
 		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == insufficientPrivilege {
 			return fmt.Errorf("the role may not keep triggers from firing: use a superuser on the subscriber, or from PostgreSQL 15 on "+
 				"GRANT SET ON PARAMETER session_replication_role TO %s", ident.Quote(conn.Config().User))

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,21 +26,6 @@ const settings = `SET LOCAL search_path = ''; SET LOCAL lock_timeout = %d; SET L
 	SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL standard_conforming_strings = on; SET LOCAL datestyle = 'ISO';
 	SELECT set_config('client_connection_check_interval', '1s', true) WHERE version() LIKE '%%linux%%'`
 
-// become takes a role if we may, and if it has the rights that the statement needs
-// beside owning its table. It is not tried and given up, since the table's own
-// functions could then ask for our rights by failing.
-const become = `SELECT set_config('role', coalesce((
-	SELECT rolname FROM pg_roles r LEFT JOIN pg_namespace n ON nspname = $2
-	WHERE rolname = $1 AND pg_has_role(session_user, r.oid, CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'SET' ELSE 'MEMBER' END)
-	AND CASE WHEN n.oid IS NULL THEN has_database_privilege(r.oid, current_database(), 'CREATE')
-		ELSE has_schema_privilege(r.oid, n.oid, 'USAGE') AND (NOT $3 OR has_schema_privilege(r.oid, n.oid, 'CREATE')) END
-	), 'none'), true)`
-
-// creating are the actions that need CREATE on the schema.
-var creating = []diff.Action{
-	diff.CreateType, diff.CreateDomain, diff.CreateTable, diff.CreateIndex, diff.AddConstraint, diff.RenameTable, diff.RenameType,
-}
-
 // transact runs a group in one transaction. The journal has its ID before it commits.
 func (p *pass) transact(ctx context.Context, site *site, group, owed []repair.Step) (detail string, culprit int, err error) {
 	side := group[0].Do.Side
@@ -59,16 +45,19 @@ func (p *pass) transact(ctx context.Context, site *site, group, owed []repair.St
 		}
 	}
 	var saved int64
-	err = p.patiently(ctx, site, func() error {
+	err = p.patiently(ctx, site, group[0], func() error {
 		return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted, AccessMode: pgx.ReadWrite}, func(tx pgx.Tx) (err error) {
 			if err := script(ctx, conn, fmt.Sprintf(settings, p.LockTimeout.Milliseconds())); err != nil {
+				return err
+			}
+			if err := asPlanned(ctx, tx, site.link.Subscriber, group); err != nil {
 				return err
 			}
 			if saved, err = save(ctx, tx, site.journal, snap, group); err != nil {
 				return err
 			}
 			for culprit = range group {
-				if err := execute(ctx, tx, snap, group[culprit]); err != nil {
+				if err := execute(ctx, tx, site.link.Link, snap, group[culprit]); err != nil {
 					return err
 				}
 			}
@@ -81,7 +70,7 @@ func (p *pass) transact(ctx context.Context, site *site, group, owed []repair.St
 		})
 	})
 	if err != nil {
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Severity == "ERROR" {
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.SeverityUnlocalized == "ERROR" {
 			site.journal.Committing = nil
 		}
 		return "", culprit, err
@@ -133,36 +122,63 @@ func save(ctx context.Context, tx pgx.Tx, file rows.SaveFile, snap *catalog.Snap
 	return saved, nil
 }
 
-func execute(ctx context.Context, tx pgx.Tx, snap *catalog.Snapshot, step repair.Step) error {
+func execute(ctx context.Context, tx pgx.Tx, link diff.Link, snap *catalog.Snapshot, step repair.Step) error {
 	if step.Do.Action == diff.EmptyTable {
-		return empty(ctx, tx, snap.Table(step.Do.Object.Table()), step.Phase == repair.Clear)
-	}
-	if step.Role != "" {
-		if _, err := tx.Exec(ctx, become, step.Role, step.Do.Object.Schema, slices.Contains(creating, step.Do.Action)); err != nil {
-			return err
-		}
+		return empty(ctx, tx, link, snap.Table(step.Do.Object.Table()), step.Phase == repair.Clear)
 	}
 	for _, sql := range step.SQL {
+		if err := become(ctx, tx, link, step, sql); err != nil {
+			return err
+		}
 		if err := statement(ctx, tx.Conn(), sql); err != nil {
 			return err
 		}
+		if err := statement(ctx, tx.Conn(), "SET LOCAL role TO DEFAULT"); err != nil {
+			return err
+		}
 	}
-	return statement(ctx, tx.Conn(), "SET LOCAL role TO DEFAULT")
+	return nil
+}
+
+// asPlanned locks the tables of the steps that save nothing because of what the plan
+// saw, and fails if that is no longer so. We may have waited for someone's migration.
+func asPlanned(ctx context.Context, tx pgx.Tx, planned *catalog.Snapshot, group []repair.Step) error {
+	const (
+		hasType   = "SELECT EXISTS (SELECT FROM pg_attribute WHERE attrelid = $1::text::regclass AND attname = $2 AND atttypid = $3 AND atttypmod = $4)"
+		isStandIn = "SELECT relnatts = 0 FROM pg_class WHERE oid = $1::text::regclass"
+	)
+	for _, step := range group {
+		name := step.Do.Object.Table()
+		question, args := isStandIn, []any{name.String()}
+		switch {
+		case step.Do.Action == diff.AlterType && !step.Destroys:
+			ref := planned.Table(name).Column(step.Do.Object.Column).Type
+			question, args = hasType, append(args, step.Do.Object.Column, uint32(planned.Type(ref.Name).OID), ref.Mod)
+		case !step.Unparks():
+			continue
+		}
+		var still bool
+		err := statement(ctx, tx.Conn(), "LOCK TABLE "+name.String())
+		if err == nil {
+			err = tx.QueryRow(ctx, question, args...).Scan(&still)
+		}
+		if err != nil || !still {
+			return cmp.Or(err, ErrChanged)
+		}
+	}
+	return nil
 }
 
 // empty deletes the rows of a table that is locked and saved, and fires no ordinary
 // trigger. One that is emptied for its initial copy is left alone if that has come through.
-func empty(ctx context.Context, tx pgx.Tx, table *catalog.Table, forCopy bool) error {
-	const copying = "SELECT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = $1::text::regclass AND srsubstate IN ('i', 'd')), " +
-		"(SELECT count(*) > 1 FROM pg_subscription_rel WHERE srrelid = $1::text::regclass)"
-	var waiting, shared bool
-	switch err := tx.QueryRow(ctx, copying, table.Name.String()).Scan(&waiting, &shared); {
-	case err != nil || forCopy && !waiting:
+func empty(ctx context.Context, tx pgx.Tx, link diff.Link, table *catalog.Table, forCopy bool) error {
+	const copying = "SELECT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = $1::text::regclass AND srsubstate IN ('i', 'd'))"
+	var waiting bool
+	if err := tx.QueryRow(ctx, copying, table.Name.String()).Scan(&waiting); err != nil || forCopy && !waiting {
 		return err
-	case shared:
-		return refused{fmt.Errorf("another subscription fills %s too, and its rows would be lost", table.Name)}
 	}
-	return script(ctx, tx.Conn(), "SET LOCAL session_replication_role = replica; DELETE FROM "+peek.From(table)+"; SET LOCAL session_replication_role TO DEFAULT")
+	return script(ctx, tx.Conn(), "SET LOCAL session_replication_role = replica; SET LOCAL row_security = off; "+rows.ActorOf(link, table).SQL()+
+		"; DELETE FROM "+peek.From(table)+"; SET LOCAL role TO DEFAULT; SET LOCAL session_replication_role TO DEFAULT")
 }
 
 // refresh cannot be in a transaction, so it has a connection of its own for its settings.
@@ -177,7 +193,7 @@ func (p *pass) refresh(ctx context.Context, site *site, step repair.Step) error 
 	if _, err := conn.Exec(ctx, session, int64(conn.PgConn().PID()), fmt.Sprint(p.LockTimeout.Milliseconds())); err != nil {
 		return err
 	}
-	if err = p.patiently(ctx, site, func() error { return statement(ctx, conn, step.SQL[0]) }); err != nil {
+	if err = p.patiently(ctx, site, step, func() error { return statement(ctx, conn, step.SQL[0]) }); err != nil {
 		var enabled bool
 		const isEnabled = "SELECT subenabled FROM pg_catalog.pg_subscription WHERE oid = $1"
 		if conn.QueryRow(ctx, isEnabled, uint32(site.link.Reader.OID)).Scan(&enabled) == nil && !enabled {
@@ -188,8 +204,9 @@ func (p *pass) refresh(ctx context.Context, site *site, step repair.Step) error 
 }
 
 // patiently tries again what gave way to a lock. It pauses in between, so that
-// the sessions which queued up behind it get their turn.
-func (p *pass) patiently(ctx context.Context, site *site, do func() error) error {
+// the sessions which queued up behind it get their turn. The lock may be a migration's,
+// so the catalogs must then be as they were, but a re-copy is not left half done for that.
+func (p *pass) patiently(ctx context.Context, site *site, step repair.Step, do func() error) error {
 	const lockNotAvailable, deadlock = "55P03", "40P01"
 	for try := 1; ; try++ {
 		err := do()
@@ -199,8 +216,16 @@ func (p *pass) patiently(ctx context.Context, site *site, do func() error) error
 			return refused{fmt.Errorf("its lock was not free in %s of %s", english.Plural(try, "try", "tries"), p.LockTimeout)}
 		}
 		pause := min(time.Duration(try)*p.LockTimeout, 30*time.Second)
+		if step.Phase != repair.Release {
+			if err := site.sealNow(ctx); err != nil {
+				return err
+			}
+		}
 		p.say("%s: the lock is taken; trying again in %s (%d of %d)", site.link.Title(), pause, try, p.Retries)
 		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+		if err := site.unchanged(ctx); err != nil {
 			return err
 		}
 	}

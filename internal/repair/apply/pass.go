@@ -1,9 +1,11 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -50,10 +52,24 @@ func (r *run) pass(ctx context.Context, current round, runnable []repair.Step) e
 				p.gate.Hold(group)
 			}
 		} else if err := p.carryOut(ctx, group, rest); err != nil {
+			p.unpark(ctx, group[0], rest)
 			return err
 		}
 	}
 	return nil
+}
+
+// unpark gives tables their names back when the refresh that they were parked for ends the run.
+func (p *pass) unpark(ctx context.Context, failed repair.Step, rest []repair.Step) {
+	if failed.Phase != repair.Release || failed.Do.Action != diff.RefreshWithoutCopy {
+		return
+	}
+	for _, group := range repair.Groups(rest) {
+		if rest = rest[len(group):]; group[0].Link == failed.Link && group[0].Unparks() {
+			// If this fails too, the next run does it.
+			_ = p.carryOut(ctx, group, rest)
+		}
+	}
 }
 
 // unchanged fails if someone else has changed the catalogs since they were sealed.
@@ -94,21 +110,30 @@ func (p *pass) carryOut(ctx context.Context, group, rest []repair.Step) error {
 		return err
 	}
 	began := time.Now()
-	detail, culprit, err := p.perform(ctx, site, group, owedAfter(site.journal.Owed, group, rest))
+	owed, renamed := repair.Renamed(owedAfter(site.journal.Owed, group, rest), group)
+	detail, culprit, err := p.perform(ctx, site, group, owed)
 	deed := report.Deed{Link: title, Steps: group, At: began.UTC(), Took: time.Since(began), Detail: detail}
 	pgErr, fromServer := errors.AsType[*pgconn.PgError](err)
 	_, mild := errors.AsType[refused](err)
 	switch {
 	case err == nil:
 		p.succeeded(ctx, site, group)
+		p.stalled[first.Link] = renamed // the rest of the plan has the old name
 	case ctx.Err() != nil:
 		return errInterrupted
+	case errors.Is(err, ErrChanged):
+		return cmp.Or(site.journal.log(title, "failed", err.Error(), group), ErrChanged)
 	case errors.Is(err, errStalled):
 		deed.Failure = err.Error()
 		p.stall(group)
-	case mild || fromServer && pgErr.Severity == "ERROR":
+	case mild || fromServer && pgErr.SeverityUnlocalized == "ERROR":
 		deed.Failure = pgerr.Explain(err, p.ShowValues)
-		site.tried[group[culprit].Key()] = repair.Attempt{Failure: deed.Failure + ".", Unfit: fromServer && unfit(pgErr)}
+		attempt := repair.Attempt{Failure: deed.Failure + "."}
+		if fromServer {
+			attempt.Obstacle = obstacle(pgErr)
+			attempt.Unfit = attempt.Obstacle == "" && unfit(pgErr)
+		}
+		site.tried[group[culprit].Key()] = attempt
 		p.gate.Hold(group)
 	default:
 		_ = site.journal.log(title, "failed", pgerr.Explain(err, false), group) // the first error matters more
@@ -181,6 +206,10 @@ func owedAfter(before, group, rest []repair.Step) []repair.Step {
 }
 
 func (p *pass) succeeded(ctx context.Context, site *site, group []repair.Step) {
+	if slices.ContainsFunc(group, func(s repair.Step) bool { return s.Do.Action == diff.DropConstraint }) {
+		// That may have been in another step's way too.
+		maps.DeleteFunc(site.tried, func(_ repair.Key, a repair.Attempt) bool { return a.Obstacle == repair.ForeignKeys })
+	}
 	for _, step := range group {
 		if site.tried[step.Key()] = (repair.Attempt{}); step.Do.Action != diff.Wait {
 			p.mind(p.State.Repairing(ctx, step.Findings, report.StepLine(step), time.Now()))
@@ -207,4 +236,20 @@ func (p *pass) stall(group []repair.Step) {
 func unfit(err *pgconn.PgError) bool {
 	const cannotCoerce, datatypeMismatch = "42846", "42804"
 	return strings.HasPrefix(err.Code, "22") || strings.HasPrefix(err.Code, "23") || err.Code == cannotCoerce || err.Code == datatypeMismatch
+}
+
+// obstacle says what a step has failed on, where that is not the rows.
+func obstacle(err *pgconn.PgError) repair.Obstacle {
+	const undefinedFunction, ambiguousFunction, hasDependents = "42883", "42725", "2BP01"
+	switch {
+	case err.Routine == "ATAddForeignKeyConstraint" || err.Routine == "ri_ReportViolation" || err.Code == hasDependents:
+		return repair.ForeignKeys
+	case err.Routine == "check_new_partition_bound":
+		return repair.Partitions
+	case err.Routine == "ResolveOpClass":
+		return repair.Indexes
+	case err.Code == undefinedFunction || err.Code == ambiguousFunction:
+		return repair.Expressions
+	}
+	return ""
 }

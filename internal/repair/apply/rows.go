@@ -152,7 +152,7 @@ func (p *pass) deleteConflicts(ctx context.Context, site *site, step repair.Step
 	for _, b := range found {
 		if err == nil {
 			var n int64
-			if n, err = rows.Remove(ctx, source.Subscriber, b.Table, site.journal, b.Condition, b.Rows, b.Leading); err != nil && !source.Subscriber.IsClosed() {
+			if n, err = rows.Remove(ctx, source.Subscriber, rows.ActorOf(source.Link, b.Table), site.journal, b.Condition, b.Rows, b.Leading); err != nil && !source.Subscriber.IsClosed() {
 				err = refused{err}
 			}
 			deleted += n

@@ -14,8 +14,8 @@ import (
 	"github.com/schemalag/schemalag/internal/report"
 )
 
-// maxRounds bounds how often one run plans.
-const maxRounds = 50
+// maxRounds bounds how often one run plans. Each renamed table in the backlog can take a round.
+const maxRounds = 500
 
 // The reasons for which a run changes nothing, or no more.
 var (

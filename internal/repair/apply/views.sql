@@ -13,7 +13,7 @@ WITH RECURSIVE family (oid) AS (
     JOIN pg_rewrite r ON d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid AND r.rulename = '_RETURN'
     WHERE r.ev_class <> n.oid AND n.depth < 100
 )
-SELECT s.nspname, c.relname, v.kind,
+SELECT s.nspname, c.relname, '', v.kind,
     format('%s %s%s AS %s%s', v.kind, v.name, ' WITH (' || array_to_string(c.reloptions, ', ') || ')',
            rtrim(ltrim(pg_get_viewdef(c.oid)), ';'), CASE c.relkind WHEN 'm' THEN ' WITH NO DATA' END),
     ARRAY(SELECT statement || ';' FROM (
