@@ -102,7 +102,7 @@ func (s Statement) origin() string {
 	if s.File == "" {
 		return "generated"
 	}
-	return s.Place.String()
+	return s.String()
 }
 
 // Verdict says in one sentence how the play went.

@@ -11,8 +11,11 @@ import (
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
-// RolloutReadme names the file that gives the order. It begins with RolloutTitle, and lists the others.
-const RolloutReadme, RolloutTitle = "README.md", "# Phased rollout\n"
+// The name and the first line of the file that gives the order.
+const (
+	RolloutReadme = "README.md"
+	RolloutTitle  = "# Phased rollout\n"
+)
 
 const unsafePlan = "This plan failed on the twin: see " + RolloutReadme
 
@@ -138,10 +141,11 @@ func (s Stop) shell(failed bool) string {
 	if len(s.Of.Subscriptions) == 1 {
 		text += " --subscription=" + quote(s.Of.Subscriptions[0])
 	}
+	lines := []string{text}
 	for _, pattern := range TablePatterns(s.Tables) {
-		text += " \\\n  --include=" + quote(pattern)
+		lines = append(lines, "--include="+quote(pattern))
 	}
-	return text + " \"$@\"\n"
+	return strings.Join(lines, " \\\n  ") + " \"$@\"\n"
 }
 
 func rolloutReadme(plans []Rollout, rows [][]string, failed bool) string {

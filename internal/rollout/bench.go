@@ -68,9 +68,13 @@ func (b bench) try(ctx context.Context, side diff.Side, settings []report.Statem
 	return b.run(ctx, side, report.Batch{Statements: append(slices.Clip(settings), s), Block: true})
 }
 
-// newSession forgets settings, as each file has a session of its own.
+// newSession does what running the next file does. Those of the publisher repeat its earlier settings.
 func (b bench) newSession(ctx context.Context, side diff.Side) error {
-	return b.try(ctx, side, nil, generated("RESET ALL", ""))
+	err := b.try(ctx, side, nil, generated("DISCARD TEMP", ""))
+	if err == nil && side == diff.Subscriber {
+		err = b.try(ctx, side, nil, generated("RESET ALL", ""))
+	}
+	return err
 }
 
 func (b bench) settle(ctx context.Context) error {

@@ -55,7 +55,7 @@ func Make(ctx context.Context, t *twin.Twin, rows twin.Rows, m Migration, pair s
 }
 
 func refusal(f *twin.Failure) error {
-	what := f.Statement.Place.String()
+	what := f.Statement.String()
 	if f.Statement.File == "" {
 		what = "the generated statement " + f.Statement.SQL
 	}

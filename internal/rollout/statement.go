@@ -111,5 +111,5 @@ func converts(s migration.Statement, column string) bool {
 	}
 	rest := slices.DeleteFunc(tokens[at+1:], func(t sqlparse.Token) bool { return t.Text == "(" || t.Text == ")" })
 	return len(rest) == 0 || rest[0].Name() != column || len(rest) > 1 && rest[1].Text != ":" ||
-		slices.ContainsFunc(rest, func(t sqlparse.Token) bool { return t.Kind == sqlparse.Symbol && !strings.Contains(":.,[]", t.Text) })
+		slices.ContainsFunc(rest, func(t sqlparse.Token) bool { return t.Kind == sqlparse.Symbol && !strings.ContainsAny(t.Text, ":.,[]") })
 }

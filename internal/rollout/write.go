@@ -132,12 +132,25 @@ func aroundPublisher(plans []*report.Rollout) (stops []report.Stop, err error) {
 			break
 		}
 		if i == 0 || len(after[i]) > 0 {
-			stops = append(stops, report.Stop{Phase: report.Phase{Kind: report.MigratePhase, Side: diff.Publisher}, Of: owner})
+			stops = append(stops, report.Stop{Phase: report.Phase{Kind: report.MigratePhase, Side: diff.Publisher, Batches: lasting(batches[:i])}, Of: owner})
 		}
 		last := &stops[len(stops)-1]
 		last.Batches = append(last.Batches, batches[i])
 	}
 	return stops, nil
+}
+
+// lasting returns the settings that outlast their transactions, for a file that goes on in a new session.
+func lasting(batches []report.Batch) (settings []report.Batch) {
+	for _, batch := range batches {
+		for _, s := range batch.Statements {
+			if isSetting(s.Statement) && !s.Begins("SET LOCAL", "SET CONSTRAINTS", "SET TRANSACTION") {
+				s.Note = "Again, for this session."
+				settings = append(settings, report.Batch{Statements: []report.Statement{s}})
+			}
+		}
+	}
+	return settings
 }
 
 func urgency(s report.Stop) int {

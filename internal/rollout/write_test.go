@@ -108,7 +108,7 @@ func TestFilesTakeTwoSubscribersThroughRenames(t *testing.T) {
 func phase(kind report.PhaseKind, side diff.Side, statements ...string) report.Phase {
 	p := report.Phase{Kind: kind, Side: side}
 	for _, sql := range statements {
-		p.Batches = append(p.Batches, report.Batch{Statements: []report.Statement{{Statement: migration.Statement{SQL: sql}}}})
+		p.Batches = append(p.Batches, report.Batch{Statements: []report.Statement{{Statement: migration.Statement{SQL: sql, Words: strings.Fields(sql)}}}})
 	}
 	return p
 }
@@ -151,14 +151,17 @@ func TestWriteCutsTheMigrationForAnySubscriber(t *testing.T) {
 		return phase(report.MigratePhase, diff.Publisher, statements...)
 	}
 	wait := phase(report.WaitPhase, diff.Publisher)
-	a := passed("a", migrate("one", "two"), wait)
-	b := passed("b", migrate("one"), phase(report.DrainPhase, diff.Publisher), phase(report.SwitchPhase, diff.Subscriber), migrate("two"), wait)
+	a := passed("a", migrate("SET search_path = shop", "one", "two"), wait)
+	b := passed("b", migrate("SET search_path = shop", "one"), phase(report.DrainPhase, diff.Publisher), phase(report.SwitchPhase, diff.Subscriber), migrate("two"), wait)
 	files, err := rollout.Write(t.TempDir(), []report.Rollout{a, b}, false)
 	must(t, err)
 	wantFiles(t, files, `01-publisher-migrate.sql 02-publisher-drain-b.sql 03-subscriber-switch-b.sql 04-publisher-migrate.sql
 		05-publisher-wait-a.sql 06-publisher-wait-b.sql README.md`)
+	if text, _ := os.ReadFile(files[3]); !strings.Contains(string(text), "SET search_path = shop;") || strings.Contains(string(text), "\none;") {
+		t.Errorf("the second part of the migration needs the settings of the first, and no more:\n%s", text)
+	}
 
-	if _, err := rollout.Write(t.TempDir(), []report.Rollout{a, passed("c", migrate("one", "three"))}, false); err == nil {
+	if _, err := rollout.Write(t.TempDir(), []report.Rollout{a, passed("c", migrate("SET search_path = shop", "one", "three"))}, false); err == nil {
 		t.Error("two migrations of one publisher were taken for one")
 	}
 	a.Subscriber = catalog.Server{Database: "middle"}

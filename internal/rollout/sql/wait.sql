@@ -2,7 +2,7 @@ DECLARE
   target pg_lsn := pg_current_wal_insert_lsn();
   name text; slot record; reached pg_lsn; absent int;
 BEGIN
-  PERFORM pg_current_xact_id(); -- its commit takes the log past the target
+  PERFORM txid_current(); -- its commit takes the log past the target
   COMMIT;
   FOREACH name IN ARRAY ARRAY[{slots}] LOOP
     reached := '0/0'; absent := 0;
