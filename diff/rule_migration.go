@@ -9,6 +9,14 @@ var (
 		Error:  `cannot update table "…" because it does not have a replica identity and publishes updates`,
 		Remedy: "Keep the old key until the rows are changed, or set REPLICA IDENTITY FULL before the statement and reset it afterwards.",
 	})
+	sharedLedger = define(Rule{
+		Name: "shared-ledger", Impact: Halts,
+		Summary: "A migration tool runs on both sides, and its own table is replicated.",
+		Explanation: "The tool notes each migration in that table. The publisher's row then meets the subscriber's under the same key. " +
+			"Prisma's keys are random, so its rows are doubled instead, which diverges.",
+		Error:  `duplicate key value violates unique constraint "…"`,
+		Remedy: "Leave the table out of the publication, or have the tool use a table of another name on the subscriber.",
+	})
 	migrationFails = define(Rule{
 		Name: "migration-fails", Impact: Open,
 		Summary:     "A statement of the migration fails on the twin.",
@@ -43,6 +51,16 @@ func RefusedWrite(link string, table Object, refusal string) Finding {
 	f := pairFinding(link, refusedWrite, table, "The migration writes to "+table.String()+" while that has no replica identity which its publications allow.")
 	f.Impact, f.Status, f.When, f.Error, f.Probe = Blocks, Reproduced, SomeOperations, refusal, ""
 	f.Repair, f.Rerun = []Step{{Side: Publisher, Action: Decide, Object: table, Note: refusedWrite.Remedy}}, "the migration"
+	return f
+}
+
+// SharedLedger returns the finding for a replicated table to which a migration tool adds a row on each side.
+func SharedLedger(link string, table Object) Finding {
+	f := pairFinding(link, sharedLedger, table, "The migration's tool adds a row to "+table.String()+" on each side, and the publisher's is replicated as well.")
+	if f.Impact, f.When, f.Probe = Halts, AnyWrite, ""; table.Name == "_prisma_migrations" {
+		f.Impact = Diverges
+	}
+	f.Repair, f.Rerun = []Step{{Side: Publisher, Action: Decide, Object: table, Note: sharedLedger.Remedy}}, "the migration"
 	return f
 }
 

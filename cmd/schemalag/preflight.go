@@ -12,6 +12,7 @@ import (
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/migration"
 	"github.com/schemalag/schemalag/internal/preflight"
+	"github.com/schemalag/schemalag/internal/report"
 	"github.com/schemalag/schemalag/internal/rollout"
 	"github.com/schemalag/schemalag/internal/twin"
 )
@@ -62,8 +63,14 @@ func (c *preflightCmd) Validate() error {
 func (c *preflightCmd) Run(a *app) error {
 	options := preflight.Options{Superuser: c.Superuser, Plan: c.Plan != "", ShowValues: c.ShowValues}
 	notes, err := c.read(&options.Migration)
-	if err != nil {
+	switch pub, sub := options.Migration.Publisher, options.Migration.Subscriber; {
+	case err != nil:
 		return err
+	case len(pub.Transactions)+len(sub.Transactions) > 0:
+	case c.After != "" && len(pub.Gaps)+len(sub.Gaps) == 0:
+		return a.print(report.Outcomes{Headline: "No statement comes after " + c.After + ", so there is nothing to judge"}, false)
+	default:
+		return hinted{errors.New("the migration has no statement, so there is nothing to judge"), strings.Join(notes, " ")}
 	}
 	subjects, err := c.subjects(a)
 	if err != nil {
@@ -74,7 +81,9 @@ func (c *preflightCmd) Run(a *app) error {
 	}
 	result, err := preflight.Run(a.ctx, subjects, options)
 	if err == nil && len(result.Rollouts) > 0 {
-		result.Files, err = rollout.Write(c.Plan, result.Rollouts, c.Force)
+		if result.Files, err = rollout.Write(c.Plan, result.Rollouts, c.Force); errors.Is(err, rollout.ErrNotEmpty) {
+			err = hinted{err, "Choose another folder, or pass --force."}
+		}
 	}
 	if err != nil {
 		return err
@@ -95,9 +104,6 @@ func (c *preflightCmd) read(m *rollout.Migration) (notes []string, err error) {
 	}
 	if m.Publisher, m.Subscriber = read(cmp.Or(c.Both, c.PublisherDDL)), read(c.SubscriberDDL); c.Both != "" {
 		m.Subscriber = m.Publisher
-	}
-	if err == nil && len(m.Publisher.Transactions)+len(m.Subscriber.Transactions) == 0 {
-		err = hinted{errors.New("the migration has no statement, so there is nothing to judge"), strings.Join(notes, " ")}
 	}
 	return notes, err
 }

@@ -75,7 +75,7 @@ func TestPreflightPointsToTheLine(t *testing.T) {
 
 func TestPreflightFromABundleWritesAPlan(t *testing.T) {
 	t.Parallel()
-	link := pgtest.NewLink(t, shop)
+	link := pgtest.NewLink(t, shop+"CREATE TABLE flyway_schema_history (installed_rank int PRIMARY KEY)")
 	u := withTwins(t, link)
 	u.run(0, words("snapshot --bundle shop.json")...)
 	if err := os.Mkdir(filepath.Join(u.dir, "sql"), 0o700); err != nil {
@@ -83,12 +83,14 @@ func TestPreflightFromABundleWritesAPlan(t *testing.T) {
 	}
 	u.write("sql/V2__old.sql", "CREATE TABLE orders ();")
 	u.write("sql/V10__refunds.sql", "CREATE TABLE refunds (id int PRIMARY KEY);\nALTER TABLE customers ADD token uuid DEFAULT gen_random_uuid();")
+	contains(t, u.offline().run(0, words("preflight --bundle shop.json sql --after 10")...).stdout, "nothing to judge")
 	p := u.offline().preflight(2, "--bundle shop.json sql --after 2 --plan rollout")
 	var got []string
 	for _, f := range p.Findings {
-		got = append(got, string(f.Rule)+" "+f.Object.String()+" "+f.Place.String())
+		got = append(got, string(f.Rule)+" "+f.Object.String()+" "+f.String())
 	}
-	contains(t, strings.Join(got, "\n"), "values-differ public.customers.token sql/V10__refunds.sql:2", "table-not-subscribed public.refunds sql/V10__refunds.sql:1")
+	contains(t, strings.Join(got, "\n"), "values-differ public.customers.token sql/V10__refunds.sql:2", "table-not-subscribed public.refunds sql/V10__refunds.sql:1",
+		"shared-ledger public.flyway_schema_history")
 	if len(p.Files) < 4 {
 		t.Errorf("the plan has the files %q", p.Files)
 	}

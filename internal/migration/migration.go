@@ -42,6 +42,8 @@ type Script struct {
 	// Gaps are steps that the migration has and the script lacks. A script with a
 	// gap cannot be called safe.
 	Gaps []Gap
+	// Ledger is the table, by its usual name, to which the tool adds a row of its own for each migration.
+	Ledger string
 }
 
 // Gap is a step that is not written in SQL.

@@ -22,6 +22,11 @@ const (
 	golangMigrate tool = "golang-migrate"
 )
 
+// ledgers leaves out golang-migrate, which empties its table first, so that its row replicates.
+var ledgers = map[tool]string{
+	flyway: "flyway_schema_history", goose: "goose_db_version", dbmate: "schema_migrations", sqlMigrate: "gorp_migrations", prisma: "_prisma_migrations",
+}
+
 // source is a file that has been read.
 type source struct {
 	name, text string
@@ -79,6 +84,7 @@ func (r *reader) text(s source) error {
 	if err != nil {
 		return err
 	}
+	r.Ledger = cmp.Or(r.Ledger, ledgers[s.tool])
 	for _, section := range sections {
 		statements, err := split(section.Place, section.text)
 		if err != nil {

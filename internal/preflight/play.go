@@ -88,6 +88,7 @@ func (p *play) begin(ctx context.Context) (err error) {
 	if len(p.base.Links) == 0 {
 		return fmt.Errorf("the twin has no link: %s", p.base.Findings[0].Message)
 	}
+	p.ledger()
 	halt, err := p.stage.Settle(ctx)
 	if p.halted = halt != ""; p.halted && (p.seeds.keepQuiet(p.older) || p.seeds.dropAll()) {
 		return errReseed
@@ -96,6 +97,22 @@ func (p *play) begin(ctx context.Context) (err error) {
 			"Repair the older findings first.")
 	}
 	return err
+}
+
+// ledger judges the row that a migration tool writes itself, and that no file shows.
+func (p *play) ledger() {
+	name := p.Migration.Publisher.Ledger
+	if name == "" || name != p.Migration.Subscriber.Ledger {
+		return
+	}
+	for _, link := range p.base.Links {
+		for _, m := range link.Mirrors() {
+			if m.To.Name.Name == name && !m.MayLack {
+				f := diff.SharedLedger(link.Title(), diff.Object{Schema: m.To.Name.Schema, Name: name})
+				p.found = append(p.found, &entry{Finding: f, at: 1, place: p.steps[0].Statements[0].Place})
+			}
+		}
+	}
 }
 
 // advance runs the next step, and judges what it leaves.
