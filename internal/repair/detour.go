@@ -51,22 +51,22 @@ func (p *planner) detoured(repair []diff.Step) []diff.Step {
 // overlapping detaches the partitions that PostgreSQL has named as being in a new one's way, and
 // that the publisher no longer has so. They keep their rows, and come back if they have new bounds.
 func (p *planner) overlapping(do diff.Step) (detaches, later []diff.Step) {
-	var failures string
+	var failures []string
 	for key, attempt := range p.Tried {
 		if attempt.Obstacle == Partitions && key.do.Object == do.Object && key.do.Definition == do.Definition {
-			failures += attempt.Failure
+			failures = append(failures, attempt.Failure)
 		}
 	}
 	parent := do.Object.Table()
 	if sent := p.Publisher.Table(parent); do.Action == diff.CreateTable && sent != nil {
 		parent = sent.PartitionOf
 	}
-	for i := 0; failures != "" && i < len(p.Subscriber.Tables); i++ {
+	for i := 0; failures != nil && i < len(p.Subscriber.Tables); i++ {
 		t := p.Subscriber.Tables[i]
 		sent := p.Publisher.Table(t.Name)
 		stays := sent != nil && sent.PartitionOf == parent
 		if t.PartitionOf != parent || stays && sent.Bound == t.Bound || strings.HasPrefix(do.Definition, t.Name.String()+" ") ||
-			!strings.Contains(failures, `"`+t.Name.Name+`"`) {
+			!strings.Contains(strings.Join(failures, " "), `"`+t.Name.Name+`"`) {
 			continue
 		}
 		detach := onSubscriber(diff.DetachPartition, tableObject(parent), t.Name.String())
