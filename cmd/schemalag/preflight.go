@@ -120,7 +120,7 @@ func (c *preflightCmd) subjects(a *app) (subjects []preflight.Subject, err error
 	}
 	for _, pair := range cfg.Pairs {
 		subjects = append(subjects, preflight.Subject{
-			Pair: pair, Sampled: c.Sample > 0, Blueprint: func(ctx context.Context) (twin.Blueprint, error) { return twin.Draw(ctx, pair, c.Sample) },
+			Pair: pair, Sample: c.Sample, Blueprint: func(ctx context.Context) (twin.Blueprint, error) { return twin.Draw(ctx, pair, c.Sample) },
 		})
 	}
 	return subjects, needLinks(cfg)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,5 +94,34 @@ func TestPreflightFromABundleWritesAPlan(t *testing.T) {
 		"shared-ledger public.flyway_schema_history")
 	if len(p.Files) < 4 {
 		t.Errorf("the plan has the files %q", p.Files)
+	}
+}
+
+func TestPreflightSeesPastOlderFindingsAndItsOwnRows(t *testing.T) {
+	t.Parallel()
+	link := pgtest.NewLink(t, shop+`
+		CREATE TABLE fares (id int PRIMARY KEY, price int, tax numeric(6,3), code varchar(30));
+		CREATE TABLE stock (id int PRIMARY KEY, unit text)`)
+	link.Sub.Exec(t, "ALTER TABLE fares ALTER tax TYPE numeric(6,1), ALTER code TYPE varchar(20); ALTER SUBSCRIPTION "+link.Name+" DISABLE")
+	link.Pub.Exec(t, `INSERT INTO fares VALUES (1, 1250, 0.125, 'a'); INSERT INTO stock VALUES (1, 'kg');
+		INSERT INTO customers SELECT n, 'al' FROM generate_series(1, 30) n`)
+	u := withTwins(t, link)
+	u.write("pub.sql", `COMMENT ON TABLE stock IS 'a write lands here';
+		ALTER TABLE stock ADD CHECK (unit = 'kg');
+		ALTER TABLE fares ALTER price TYPE int USING price / 100;
+		ALTER TABLE customers ALTER name TYPE text USING lower(name);
+		ALTER TABLE stock ALTER unit TYPE text USING lower(unit);`)
+	u.write("sub.sql", "ALTER TABLE fares ALTER code TYPE varchar(10);")
+	for flags, want := range map[string]string{
+		"--publisher-ddl pub.sql":  "diverges public.fares.price:3, open public.customers:4",
+		"--subscriber-ddl sub.sql": "halts public.fares.code:1",
+	} {
+		var got []string
+		for _, f := range u.preflight(2, flags).Findings {
+			got = append(got, fmt.Sprintf("%s %s:%d", f.Impact, f.Object, f.Line))
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%s: got %q, want %s", flags, got, want)
+		}
 	}
 }

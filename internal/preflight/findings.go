@@ -34,11 +34,14 @@ func worse(now, before diff.Finding) bool {
 }
 
 // inherited reports whether production has the finding already, perhaps under names that the migration has changed.
-func (t *trial) inherited(f diff.Finding, now *catalog.Snapshot) bool {
+func (t *trial) inherited(f diff.Finding, now catalog.File) bool {
+	if narrowed(f.Object, t.base.Subscriber, now.Subscriber) {
+		return false
+	}
 	renamed := false
-	if table := now.Table(f.Object.Table()); table != nil {
-		if i := slices.IndexFunc(t.base.Publisher.Tables, func(old *catalog.Table) bool { return old.OID == table.OID }); i >= 0 {
-			old, object := t.base.Publisher.Tables[i], f.Object
+	if table := now.Publisher.Table(f.Object.Table()); table != nil {
+		if old := formerly(t.base.Publisher, table); old != nil {
+			object := f.Object
 			f.Object.Schema, f.Object.Name = old.Name.Schema, old.Name.Name
 			if column := table.Column(f.Object.Column); column != nil {
 				if j := slices.IndexFunc(old.Columns, func(c catalog.Column) bool { return c.Number == column.Number }); j >= 0 {
@@ -55,6 +58,36 @@ func (t *trial) inherited(f diff.Finding, now *catalog.Snapshot) bool {
 	})
 }
 
+// formerly returns a table as an earlier snapshot has it, under whatever name, or nil.
+func formerly(before *catalog.Snapshot, table *catalog.Table) *catalog.Table {
+	if i := slices.IndexFunc(before.Tables, func(old *catalog.Table) bool { return old.OID == table.OID }); i >= 0 {
+		return before.Tables[i]
+	}
+	return nil
+}
+
+// narrowed reports whether a column has less room than it had. That worsens a finding, though its repair stays the same.
+func narrowed(object diff.Object, before, now *catalog.Snapshot) bool {
+	was, is := before.Table(object.Table()), now.Table(object.Table())
+	if was == nil || is == nil || was.Column(object.Column) == nil || is.Column(object.Column) == nil {
+		return false
+	}
+	from, to := was.Column(object.Column).Type, is.Column(object.Column).Type
+	if from.Name == to.Name {
+		return to.Mod >= 0 && (from.Mod < 0 || to.Mod < from.Mod)
+	}
+	wide, narrow := before.Type(from.Name), now.Type(to.Name)
+	return wide != nil && narrow != nil && narrow.Size > 0 && (wide.Size < 0 || narrow.Size < wide.Size)
+}
+
+// filed returns a finding under one of the links that the report has, as a migration can rename or drop its own.
+func (t *trial) filed(f diff.Finding) diff.Finding {
+	if !slices.ContainsFunc(t.base.Links, func(l monitor.Link) bool { return l.Title() == f.Link }) {
+		f.Link = t.base.Links[0].Title()
+	}
+	return f
+}
+
 func (p *play) entryOf(f diff.Finding) *entry {
 	if i := slices.IndexFunc(p.found, func(e *entry) bool { return same(e.Finding, f) }); i >= 0 {
 		return p.found[i]
@@ -68,11 +101,8 @@ func (p *play) record(state monitor.Outcome, at int) {
 		e.passing = e.static
 	}
 	for _, f := range state.All() {
-		if f.Impact == diff.Compatible || p.inherited(f, state.Publisher) {
+		if f = p.filed(f); f.Impact == diff.Compatible || p.inherited(f, state.File) {
 			continue
-		}
-		if len(state.Links) == 0 || !slices.ContainsFunc(p.base.Links, func(l monitor.Link) bool { return l.Title() == f.Link }) {
-			f.Link = p.base.Links[0].Title()
 		}
 		f.Status = diff.Predicted
 		switch known := p.entryOf(f); {
@@ -89,6 +119,7 @@ func (p *play) record(state monitor.Outcome, at int) {
 // confirm notes a finding that the twin's rows have shown. One that production
 // has already counts too: the migration's own rows would set it off.
 func (p *play) confirm(f diff.Finding) {
+	f = p.filed(f)
 	known := p.entryOf(f)
 	switch {
 	case known == nil:

@@ -18,6 +18,13 @@ func (s step) names() (names []string) {
 	return names
 }
 
+func (s step) parts() (parts []migration.Statement) {
+	for _, statement := range s.Statements {
+		parts = append(parts, statement.Parts()...)
+	}
+	return parts
+}
+
 // says reports whether one of the step's statements has the keyword as its second word.
 func (s step) says(word string) bool {
 	return slices.ContainsFunc(s.Statements, func(st migration.Statement) bool { return len(st.Words) > 1 && st.Words[1] == word })
@@ -62,11 +69,7 @@ func (p *play) placeOf(e *entry) report.Place {
 	}
 	ofRows := !e.static && e.Impact == diff.Diverges
 	for i, s := range p.steps[:at] {
-		var parts []migration.Statement
-		for _, statement := range s.Statements {
-			parts = append(parts, statement.Parts()...)
-		}
-		for _, statement := range parts {
+		for _, statement := range s.parts() {
 			names, own := statement.Names(), 0
 			for weight, fits := range []bool{
 				e.static && statement.Words[0] != "COMMENT" && !isWrite(statement) || !e.static && !ofRows && isWrite(statement), ofRows && silent(s.side, statement),

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
@@ -30,6 +32,8 @@ type play struct {
 	states map[diff.Side][]*catalog.Snapshot
 	marks  map[diff.Side]catalog.Mark
 	found  []*entry
+	// written has the publisher's tables that were given a made-up row between two steps.
+	written []*catalog.Table
 	// halted is set while the twin's subscription is, and failed if a step was refused.
 	halted, failed bool
 }
@@ -73,6 +77,9 @@ func (t *trial) playTo(ctx context.Context, first diff.Side, seeds seeds, end in
 
 // begin judges the twin as production is, which every stage starts from.
 func (p *play) begin(ctx context.Context) (err error) {
+	if err := p.enable(ctx); err != nil {
+		return err
+	}
 	for _, side := range []diff.Side{diff.Publisher, diff.Subscriber} {
 		if p.marks[side], err = catalog.Probe(ctx, p.stage.Admin(side), catalog.Mark{}); err != nil {
 			return err
@@ -99,6 +106,19 @@ func (p *play) begin(ctx context.Context) (err error) {
 	return err
 }
 
+// enable starts the subscriptions that production has disabled. They will get the migration's rows all the same.
+func (p *play) enable(ctx context.Context) error {
+	conn := p.stage.Admin(diff.Subscriber)
+	rows, _ := conn.Query(ctx, "SELECT subname::pg_catalog.text FROM pg_catalog.pg_subscription WHERE NOT subenabled")
+	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, name := range names {
+		if err == nil {
+			_, err = conn.Exec(ctx, diff.Step{Action: diff.EnableSubscription, Object: diff.Object{Name: name}}.SQL())
+		}
+	}
+	return err
+}
+
 // ledger judges the row that a migration tool writes itself, and that no file shows.
 func (p *play) ledger() {
 	name := p.Migration.Publisher.Ledger
@@ -118,7 +138,7 @@ func (p *play) ledger() {
 // advance runs the next step, and judges what it leaves.
 func (p *play) advance(ctx context.Context) error {
 	s := p.steps[p.done]
-	if err := p.doubtEmpty(ctx, s); err != nil {
+	if err := p.doubtHidden(ctx, s); err != nil {
 		return err
 	}
 	err := p.stage.Run(ctx, s.side, s.Transaction)
@@ -211,7 +231,9 @@ func (p *play) write(ctx context.Context, s step) error {
 		if err != nil {
 			return err
 		}
-		wrote = wrote || written.Rows > 0
+		if written.Rows > 0 {
+			wrote, p.written = true, append(p.written, table)
+		}
 	}
 	if !wrote {
 		return nil
@@ -219,14 +241,16 @@ func (p *play) write(ctx context.Context, s step) error {
 	return p.settle(ctx, false)
 }
 
+// madeUp reports whether a table has made-up rows, from the start or from a write since.
+func (p *play) madeUp(name catalog.Name) bool {
+	return p.stage.MadeUp(name) || slices.ContainsFunc(p.written, func(table *catalog.Table) bool { return related(p.now.Publisher, table.Name, name) })
+}
+
 // touched returns the publisher's tables that are sent, and that a step names.
 func (p *play) touched(s step) (tables []*catalog.Table) {
-	names := s.names()
-	for _, link := range p.now.Links {
-		for _, m := range link.Mirrors() {
-			if named(p.now.Publisher, m.From.Name, names) && !slices.Contains(tables, m.From) {
-				tables = append(tables, m.From)
-			}
+	for _, m := range p.mirrors(s.names()) {
+		if !slices.Contains(tables, m.From) {
+			tables = append(tables, m.From)
 		}
 	}
 	return tables

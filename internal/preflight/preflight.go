@@ -30,8 +30,8 @@ type Subject struct {
 	Pair config.Pair
 	// Blueprint is called when the pair's turn has come.
 	Blueprint func(context.Context) (twin.Blueprint, error)
-	// Sampled is set if rows are asked for, so that a table without any is empty.
-	Sampled bool
+	// Sample is how many rows of each table are asked for, if that is known. A table with fewer has no more.
+	Sample int
 }
 
 // Options say what is run, and how.
@@ -53,7 +53,9 @@ type trial struct {
 	originals catalog.File
 	// sampled is set if the twin has real rows of each table that has any, as far as its notes do not say otherwise.
 	sampled bool
-	twin    *twin.Twin
+	// cut has the tables of which production may have more rows than the sample, and is nil if any may.
+	cut  map[catalog.Name]bool
+	twin *twin.Twin
 	// standing has production's findings, older the twin's from before the migration, and base the twin as it then was.
 	standing, older []diff.Finding
 	base            monitor.Outcome
@@ -122,7 +124,8 @@ func (t *trial) run(ctx context.Context, subject Subject, result *report.Preflig
 	t.say("building the twin")
 	blueprint, err := subject.Blueprint(ctx)
 	if err == nil {
-		t.originals, t.sampled = blueprint.Originals(), blueprint.Sampled() || subject.Sampled
+		t.originals, t.sampled = blueprint.Originals(), blueprint.Sampled() || subject.Sample > 0
+		t.cut = cutShort(blueprint, subject.Sample)
 		if before := t.judgeOriginals(ctx); before != nil && len(before.Links) == 0 {
 			result.Check.Links = append(result.Check.Links, monitor.Report([]monitor.Outcome{*before}, nil, time.Now()).Links...)
 			return nil

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,58 +10,32 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/migration"
-	"github.com/schemalag/schemalag/internal/peek"
 	"github.com/schemalag/schemalag/internal/rows"
 )
 
-// doubtEmpty notes where a step could change a table's rows unseen, since the twin has none to show it on.
-func (p *play) doubtEmpty(ctx context.Context, s step) error {
-	for _, statement := range s.Statements {
-		if !silent(s.side, statement) {
-			continue
-		}
-		for _, table := range p.touched(step{s.side, migration.Transaction{Statements: []migration.Statement{statement}}}) {
-			quiet := slices.ContainsFunc(p.seeds.quiet, func(name catalog.Name) bool { return related(p.now.Publisher, name, table.Name) })
-			// A table that the migration has made has only its rows, and a sample of none means that there are none.
-			if !slices.ContainsFunc(p.base.Publisher.Tables, func(old *catalog.Table) bool { return old.OID == table.OID }) ||
-				p.sampled && len(p.twin.Notes()) == 0 && !quiet && !p.seeds.rows().NoSample(table.Name) {
-				continue
-			}
-			filled, err := peek.HasRows(ctx, p.stage.Admin(diff.Publisher), table)
-			if err != nil {
-				return err
-			}
-			object := diff.Object{Schema: table.Name.Schema, Name: table.Name.Name}
-			reason := fmt.Sprintf("The statement can change rows of %s on one side alone, and the twin has none to show that on.", table.Name)
-			switch {
-			case quiet:
-				p.doubt(object, reason, "Settle the table's older findings first, or run check --rows after the migration.")
-			case !filled:
-				p.doubt(object, reason, "Give the twin real rows with --sample, or run check --rows after the migration.")
-			}
-		}
-	}
-	return nil
-}
-
-// compareRows finds what the migration has done to one side's rows alone.
+// compareRows finds what the migration has done to one side's rows alone. Where a
+// table has older findings, only other columns that the migration names can tell.
 func (p *play) compareRows(ctx context.Context) error {
 	if p.failed || p.halted {
 		return nil
 	}
-	return p.compare(ctx, func(f diff.Finding) bool {
-		return !slices.ContainsFunc(p.older, func(old diff.Finding) bool {
-			return old.Impact != diff.Blocks && related(p.now.Publisher, old.Object.Table(), f.Object.Table())
-		})
+	err := p.compare(ctx, func(f diff.Finding) bool {
+		older := p.olderOn(f.Object.Table())
+		return len(older) == 0 || f.Object.Column != "" && !obscure(older, f.Object.Column) &&
+			slices.ContainsFunc(p.steps, func(s step) bool { return slices.Contains(s.names(), f.Object.Column) })
 	})
+	if err == nil {
+		p.doubtUnsampled()
+	}
+	return err
 }
 
 // compare confirms the findings that the rows show, of those that count.
 func (p *play) compare(ctx context.Context, counts func(diff.Finding) bool) (err error) {
 	var names []string
-	anywhere := false // a write can set off triggers and functions
+	anywhere := false // a write can set off triggers and functions, and a type can be any table's
 	for _, s := range p.steps[:p.done] {
-		names, anywhere = append(names, s.names()...), anywhere || slices.ContainsFunc(s.Statements, isWrite)
+		names, anywhere = append(names, s.names()...), anywhere || s.says("TYPE") || slices.ContainsFunc(s.Statements, isWrite)
 	}
 	pub, sub := p.stage.Admin(diff.Publisher), p.stage.Admin(diff.Subscriber)
 	if _, err := p.look(ctx, diff.Subscriber); err != nil { // copies may have ended
@@ -97,7 +72,9 @@ func (t *trial) reproduce(ctx context.Context, p *play) error {
 	if *again = *p; t.last != p || e.passing || p.halted || p.failed {
 		t.say("reproducing the failure")
 		var err error
-		if again, err = t.playTo(ctx, p.first, p.seeds, e.at); err != nil || again.halted {
+		if again, err = t.playTo(ctx, p.first, p.seeds, e.at); errors.Is(err, errReseed) {
+			return nil // it stays predicted
+		} else if err != nil || again.halted {
 			return err
 		}
 	}

@@ -70,8 +70,8 @@ func (s *seeds) blame(p *play, at step, failure *twin.Failure) bool {
 		for _, t := range sides[0].Tables {
 			if named(sides[0], t.Name, names) {
 				suspects = append(suspects, t.Name)
-				if i := slices.IndexFunc(sides[1].Tables, func(old *catalog.Table) bool { return old.OID == t.OID }); i >= 0 {
-					suspects = append(suspects, sides[1].Tables[i].Name)
+				if old := formerly(sides[1], t); old != nil {
+					suspects = append(suspects, old.Name)
 				}
 			}
 		}
@@ -79,7 +79,7 @@ func (s *seeds) blame(p *play, at step, failure *twin.Failure) bool {
 	anew := func(spared []catalog.Name, only func(catalog.Name) bool) []catalog.Name {
 		return slices.DeleteFunc(slices.Clone(suspects), func(name catalog.Name) bool { return slices.Contains(spared, name) || !only(name) })
 	}
-	madeUp, sampled := anew(s.noMadeUp, p.stage.MadeUp), anew(s.noSample, func(catalog.Name) bool { return p.sampled && code == foreignKey })
+	madeUp, sampled := anew(s.noMadeUp, p.madeUp), anew(s.noSample, func(catalog.Name) bool { return p.sampled && code == foreignKey })
 	whose := "made-up rows"
 	switch s.reseeds++; {
 	case !s.allMadeUp && len(madeUp) > 0 && s.reseeds <= maxReseeds:

@@ -66,6 +66,8 @@ func (o Order) sentence() string {
 		return fmt.Sprintf("Only the %s is migrated.", o.First)
 	case o.Verdict.Trouble():
 		return fmt.Sprintf("No order is safe. The findings are those of the better one, with the %s first: %s.%s", o.First, o.Verdict, otherwise)
+	case o.Verdict == diff.Open:
+		return fmt.Sprintf("No order is known to be safe. The findings are those with the %s first.%s", o.First, otherwise)
 	}
 	return fmt.Sprintf("Migrate %s.%s", o.advice(), otherwise)
 }

@@ -17,7 +17,7 @@ import (
 
 // The bounds of one side's sample.
 const (
-	maxSampleRows = 10_000 // of a table
+	MaxSampleRows = 10_000 // of a table
 	maxRowBytes   = 16 << 10
 	maxSideBytes  = 16 << 20
 	sampleLimit   = 10 * time.Second
@@ -47,7 +47,7 @@ func (s *source) sample(ctx context.Context, limit int, wanted func(catalog.Name
 		}
 		why := "the sample had reached its limit of time or size"
 		if room > 0 && time.Now().Before(deadline) {
-			err := s.sampleTable(ctx, table, min(limit, maxSampleRows), &room)
+			err := s.sampleTable(ctx, table, min(limit, MaxSampleRows), &room)
 			refusal, refused := errors.AsType[*pgconn.PgError](err)
 			switch {
 			case err == nil:

@@ -1,0 +1,165 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/migration"
+	"github.com/schemalag/schemalag/internal/peek"
+	"github.com/schemalag/schemalag/internal/twin"
+)
+
+// olderOn returns production's findings that can make a table's rows differ on the twin.
+func (p *play) olderOn(table catalog.Name) []diff.Finding {
+	return slices.DeleteFunc(slices.Clone(p.older), func(old diff.Finding) bool {
+		return old.Impact == diff.Blocks || !related(p.now.Publisher, old.Object.Table(), table)
+	})
+}
+
+// obscure reports whether a table's older findings could be why one of the columns differs.
+func obscure(older []diff.Finding, columns ...string) bool {
+	return slices.ContainsFunc(older, func(old diff.Finding) bool {
+		return old.Object.Column == "" && old.Impact != diff.Halts || slices.Contains(columns, old.Object.Column)
+	})
+}
+
+// mirrors returns the tables that are sent, and that are among the names.
+func (p *play) mirrors(names []string) (mirrors []diff.Mirror) {
+	for _, link := range p.now.Links {
+		for _, m := range link.Mirrors() {
+			if named(p.now.Publisher, m.From.Name, names) {
+				mirrors = append(mirrors, m)
+			}
+		}
+	}
+	return mirrors
+}
+
+// doubtHidden notes where a step could change a table's rows unseen: the twin has none, or they differ anyway.
+func (p *play) doubtHidden(ctx context.Context, s step) error {
+	for _, statement := range s.Statements {
+		if !silent(s.side, statement) {
+			continue
+		}
+		names := statement.Names()
+		for _, m := range p.mirrors(names) {
+			if formerly(p.base.Publisher, m.From) == nil { // it has only the migration's rows
+				continue
+			}
+			name, older := m.From.Name, p.olderOn(m.From.Name)
+			object := diff.Object{Schema: name.Schema, Name: name.Name}
+			reason := fmt.Sprintf("The statement can change rows of %s on one side alone, and ", name)
+			// Older findings leave only values to compare, of rows that both sides have under the same key.
+			keepsRows := statement.Words[0] == "ALTER" && !slices.Contains(names, "partition") && m.Key != nil &&
+				!slices.ContainsFunc(m.Key, func(column string) bool { return slices.Contains(names, column) })
+			if len(older) > 0 && (!keepsRows || obscure(older, slices.Concat(names, m.Key)...)) {
+				p.doubt(object, reason+"the table's older findings would hide that on the twin.", "Settle those first, or run check --rows after the migration.")
+				continue
+			}
+			// A sample of none means that there are none.
+			if p.sampled && len(p.twin.Notes()) == 0 && len(older) == 0 && !p.seeds.rows().NoSample(name) {
+				continue
+			}
+			side, table := diff.Publisher, m.From
+			if len(older) > 0 { // the subscriber has only the rows that it accepts
+				side, table = diff.Subscriber, m.To
+			}
+			if filled, err := peek.HasRows(ctx, p.stage.Admin(side), table); err != nil {
+				return err
+			} else if !filled {
+				p.doubt(object, reason+"the twin has none to show that on.", "Give the twin real rows with --sample, or run check --rows after the migration.")
+			}
+		}
+	}
+	return nil
+}
+
+// cutShort returns the publisher's tables whose sample has reached its limit, or nil if that is not known.
+func cutShort(b twin.Blueprint, limit int) map[catalog.Name]bool {
+	if limit == 0 || slices.ContainsFunc(b.Notes, func(note string) bool { return strings.Contains(note, "sampled") }) {
+		return nil
+	}
+	cut := map[catalog.Name]bool{}
+	for _, sample := range b.Publisher.Samples {
+		cut[sample.Table] = len(sample.Rows) >= min(limit, twin.MaxSampleRows)
+	}
+	return cut
+}
+
+// whole reports whether the twin has all of production's rows of a table.
+func (p *play) whole(table *catalog.Table) bool {
+	return p.cut != nil && !slices.ContainsFunc(p.base.Publisher.Tables, func(part *catalog.Table) bool {
+		return related(p.base.Publisher, part.Name, table.Name) && (p.cut[part.Name] || p.seeds.rows().NoSample(part.Name))
+	})
+}
+
+const identifier = `(?:"[^"]+"|[\pL\d_$]+)`
+
+var (
+	rewrite   = regexp.MustCompile(`(?is)^ALTER\s+TABLE\s+(.*?)\sALTER\s+(?:COLUMN\s+)?(` + identifier + `)\s+(?:SET\s+DATA\s+)?TYPE\b.*?\bUSING\b\s*(.*)`)
+	plainCast = regexp.MustCompile(`(?is)^(CAST\s*)?\(?\s*` + identifier + `\s*\)?((\s*::|\s+AS\s)([\pL\d_\s."\[\]]|\([\d,\s]+\))+)*\)?$`)
+	change    = regexp.MustCompile(`(?is)^(?:UPDATE|DELETE\s+FROM)\s+(?:ONLY\s+)?((?:` + identifier + `\.?)+)`)
+	assigned  = regexp.MustCompile(`(?is)(?:\bSET\b|,)\s*` + identifier + `\s*=`)
+)
+
+// edit is a statement that changes rows, and sends no change. Whether it does depends on their values.
+type edit struct {
+	// table and columns are the names of what it changes. A DELETE has no columns.
+	table, columns []string
+	// text is the same for two statements that do the same.
+	text string
+}
+
+func editOf(s migration.Statement) (e edit, ok bool) {
+	names := func(sql ...string) []string { return migration.Statement{SQL: strings.Join(sql, " ")}.Names() }
+	plain := func(sql string) string { return strings.Join(strings.Fields(sql), "") }
+	if match := rewrite.FindStringSubmatch(s.SQL); match != nil && !plainCast.MatchString(match[3]) {
+		return edit{names(match[1]), names(match[2]), plain(match[2] + match[3])}, true
+	}
+	if match := change.FindStringSubmatch(s.SQL); match != nil {
+		e = edit{table: names(match[1]), text: plain(s.SQL)}
+		if s.Words[0] == "UPDATE" {
+			e.columns = names(assigned.FindAllString(s.SQL, -1)...)
+		}
+		return e, true
+	}
+	return e, false
+}
+
+// doubtUnsampled notes the edits of one side alone that have changed no row of the twin, and could change others.
+func (p *play) doubtUnsampled() {
+	edits := map[diff.Side][]edit{}
+	for _, s := range p.steps {
+		for _, statement := range s.parts() {
+			if e, ok := editOf(statement); ok {
+				edits[s.side] = append(edits[s.side], e)
+			}
+		}
+	}
+	for i, s := range p.steps {
+		for _, statement := range s.parts() {
+			e, ok := editOf(statement)
+			if !ok || !silent(s.side, statement) || slices.ContainsFunc(edits[opposite[s.side]], func(other edit) bool { return other.text == e.text }) {
+				continue
+			}
+			for _, m := range p.mirrors(e.table) {
+				old, object := formerly(p.base.Publisher, m.From), diff.Object{Schema: m.From.Name.Schema, Name: m.From.Name.Name}
+				if old == nil || p.whole(old) || slices.ContainsFunc(p.found, func(f *entry) bool { return f.Object.Table() == m.From.Name }) ||
+					e.columns != nil && !slices.ContainsFunc(e.columns, func(c string) bool { return slices.Contains(m.Columns, c) && old.Column(c) != nil }) {
+					continue
+				}
+				f := diff.Unseen(p.base.Links[0].Title(), object,
+					fmt.Sprintf("The statement can change rows of %s on the %s alone. It left the twin's alike, but production may have others.", m.From.Name, s.side),
+					"Run it on both sides, or run check --rows after the migration.")
+				p.found = append(p.found, &entry{Finding: f, at: i + 1, place: statement.Place})
+			}
+		}
+	}
+}
+
+var opposite = map[diff.Side]diff.Side{diff.Publisher: diff.Subscriber, diff.Subscriber: diff.Publisher}
