@@ -3,7 +3,6 @@ package preflight
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -42,13 +41,14 @@ func (p *play) mirrors(names []string) (mirrors []diff.Mirror) {
 
 // doubtHidden notes where a step could change a table's rows unseen: the twin has none, or they differ anyway.
 func (p *play) doubtHidden(ctx context.Context, s step) error {
-	for _, statement := range s.Statements {
+	for _, statement := range s.parts() {
 		if !silent(s.side, statement) {
 			continue
 		}
 		names := statement.Names()
 		for _, m := range p.mirrors(names) {
-			if formerly(p.base.Publisher, m.From) == nil { // it has only the migration's rows
+			// A table that the migration has made has only its rows.
+			if formerly(p.base.Publisher, m.From) == nil || p.harmless(s.side, statement, m) {
 				continue
 			}
 			name, older := m.From.Name, p.olderOn(m.From.Name)
@@ -79,6 +79,27 @@ func (p *play) doubtHidden(ctx context.Context, s step) error {
 	return nil
 }
 
+// harmless reports whether a statement's text shows that it leaves the sent columns of a table alike.
+func (p *play) harmless(side diff.Side, statement migration.Statement, m diff.Mirror) bool {
+	others := func(test func(migration.Statement) bool) bool {
+		return slices.ContainsFunc(p.steps, func(s step) bool { return s.side != side && slices.ContainsFunc(s.parts(), test) })
+	}
+	e, edits := editOf(statement)
+	if added := addition.FindStringSubmatch(statement.SQL); added != nil {
+		if constantDefault.MatchString(statement.SQL) && !byTheClock.MatchString(statement.SQL) &&
+			others(func(s migration.Statement) bool { return plain(s.SQL) == plain(statement.SQL) }) {
+			return true
+		}
+		e.columns = namesIn(added[1])
+	} else if !edits {
+		return rewrite.MatchString(statement.SQL) // a plain cast
+	}
+	// The subscriber's own columns are its own business.
+	return side == diff.Subscriber && e.columns != nil && !slices.ContainsFunc(e.columns, func(column string) bool {
+		return m.From.Column(column) != nil || others(func(s migration.Statement) bool { return slices.Contains(s.Names(), column) })
+	})
+}
+
 // cutShort returns the publisher's tables whose sample has reached its limit, or nil if that is not known.
 func cutShort(b twin.Blueprint, limit int) map[catalog.Name]bool {
 	if limit == 0 || slices.ContainsFunc(b.Notes, func(note string) bool { return strings.Contains(note, "sampled") }) {
@@ -96,39 +117,6 @@ func (p *play) whole(table *catalog.Table) bool {
 	return p.cut != nil && !slices.ContainsFunc(p.base.Publisher.Tables, func(part *catalog.Table) bool {
 		return related(p.base.Publisher, part.Name, table.Name) && (p.cut[part.Name] || p.seeds.rows().NoSample(part.Name))
 	})
-}
-
-const identifier = `(?:"[^"]+"|[\pL\d_$]+)`
-
-var (
-	rewrite   = regexp.MustCompile(`(?is)^ALTER\s+TABLE\s+(.*?)\sALTER\s+(?:COLUMN\s+)?(` + identifier + `)\s+(?:SET\s+DATA\s+)?TYPE\b.*?\bUSING\b\s*(.*)`)
-	plainCast = regexp.MustCompile(`(?is)^(CAST\s*)?\(?\s*` + identifier + `\s*\)?((\s*::|\s+AS\s)([\pL\d_\s."\[\]]|\([\d,\s]+\))+)*\)?$`)
-	change    = regexp.MustCompile(`(?is)^(?:UPDATE|DELETE\s+FROM)\s+(?:ONLY\s+)?((?:` + identifier + `\.?)+)`)
-	assigned  = regexp.MustCompile(`(?is)(?:\bSET\b|,)\s*` + identifier + `\s*=`)
-)
-
-// edit is a statement that changes rows, and sends no change. Whether it does depends on their values.
-type edit struct {
-	// table and columns are the names of what it changes. A DELETE has no columns.
-	table, columns []string
-	// text is the same for two statements that do the same.
-	text string
-}
-
-func editOf(s migration.Statement) (e edit, ok bool) {
-	names := func(sql ...string) []string { return migration.Statement{SQL: strings.Join(sql, " ")}.Names() }
-	plain := func(sql string) string { return strings.Join(strings.Fields(sql), "") }
-	if match := rewrite.FindStringSubmatch(s.SQL); match != nil && !plainCast.MatchString(match[3]) {
-		return edit{names(match[1]), names(match[2]), plain(match[2] + match[3])}, true
-	}
-	if match := change.FindStringSubmatch(s.SQL); match != nil {
-		e = edit{table: names(match[1]), text: plain(s.SQL)}
-		if s.Words[0] == "UPDATE" {
-			e.columns = names(assigned.FindAllString(s.SQL, -1)...)
-		}
-		return e, true
-	}
-	return e, false
 }
 
 // doubtUnsampled notes the edits of one side alone that have changed no row of the twin, and could change others.
