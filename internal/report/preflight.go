@@ -85,6 +85,10 @@ func (r Preflight) headline(a assessment) string {
 		return fmt.Sprintf("The migration is safe for all %s, each in its own order", count(len(a.links), "link"))
 	}
 	lead := a.links[0].lead()
+	// Among open questions, a statement that fails is the one to read first.
+	if i := slices.IndexFunc(a.links[0].active, func(f diff.Finding) bool { return f.Rule == "migration-fails" }); i >= 0 && !lead.Impact.Trouble() {
+		lead = a.links[0].active[i]
+	}
 	at := when(a.Places[lead.ID].File != "", fmt.Sprintf(" (%s:%d)", a.Places[lead.ID].File, a.Places[lead.ID].Line))
 	switch {
 	case lead.Rule == "migration-fails":
