@@ -76,11 +76,12 @@ func (c *repairCmd) Run(a *app) error {
 		target.Rows = &options
 	}
 	var result report.Repair
-	if c.Rehearse {
+	switch {
+	case c.Rehearse:
 		result, err = c.rehearse(a, target, endProgress)
-	} else if c.Apply {
+	case c.Apply:
 		result, err = c.apply(a, target, endProgress)
-	} else {
+	default:
 		var done func()
 		if target.State, done, err = a.openState(cfg); err == nil {
 			defer done()
