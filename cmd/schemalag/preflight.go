@@ -72,6 +72,11 @@ func (c *preflightCmd) Run(a *app) error {
 	default:
 		return hinted{errors.New("the migration has no statement, so there is nothing to judge"), strings.Join(notes, " ")}
 	}
+	if c.Plan != "" {
+		if err := rollout.MayWrite(c.Plan, c.Force); err != nil {
+			return hinted{err, "Choose another folder, or pass --force to replace a plan."}
+		}
+	}
 	subjects, err := c.subjects(a)
 	if err != nil {
 		return err
@@ -81,9 +86,7 @@ func (c *preflightCmd) Run(a *app) error {
 	}
 	result, err := preflight.Run(a.ctx, subjects, options)
 	if err == nil && len(result.Rollouts) > 0 {
-		if result.Files, err = rollout.Write(c.Plan, result.Rollouts, c.Force); errors.Is(err, rollout.ErrNotEmpty) {
-			err = hinted{err, "Choose another folder, or pass --force."}
-		}
+		result.Files, err = rollout.Write(c.Plan, result.Rollouts, c.Force)
 	}
 	if err != nil {
 		return err

@@ -85,6 +85,7 @@ func TestPreflightFromABundleWritesAPlan(t *testing.T) {
 	u.write("sql/V2__old.sql", "CREATE TABLE orders ();")
 	u.write("sql/V10__refunds.sql", "CREATE TABLE refunds (id int PRIMARY KEY);\nALTER TABLE customers ADD token uuid DEFAULT gen_random_uuid();")
 	contains(t, u.offline().run(0, words("preflight --bundle shop.json sql --after 10")...).stdout, "nothing to judge")
+	contains(t, u.offline().run(3, words("preflight --bundle shop.json sql --plan sql")...).stderr, "sql is not empty")
 	p := u.offline().preflight(2, "--bundle shop.json sql --after 2 --plan rollout")
 	var got []string
 	for _, f := range p.Findings {

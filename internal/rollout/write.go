@@ -45,15 +45,28 @@ func Write(dir string, plans []report.Rollout, force bool) (files []string, err 
 	return files, nil
 }
 
+// MayWrite says early why [Write] would refuse a folder.
+func MayWrite(dir string, force bool) error {
+	switch entries, err := os.ReadDir(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && len(entries) > 0 && !force:
+		return fmt.Errorf("%s %w", dir, ErrNotEmpty)
+	default:
+		return err
+	}
+}
+
 func vacate(dir string, force bool) error {
+	if err := MayWrite(dir, force); err != nil {
+		return err
+	}
 	entries, err := os.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return os.MkdirAll(dir, 0o777)
 	case err != nil:
 		return err
-	case len(entries) > 0 && !force:
-		return fmt.Errorf("%s %w", dir, ErrNotEmpty)
 	}
 	if text, err := os.ReadFile(filepath.Join(dir, report.RolloutReadme)); err == nil && !strings.HasPrefix(string(text), report.RolloutTitle) {
 		return fmt.Errorf("%s has a %s that is not a plan's: name another folder", dir, report.RolloutReadme)
