@@ -89,6 +89,8 @@ type hearing struct {
 	state    *store.Store
 	deadline time.Time
 	sessions map[string]*oracle.Session
+	// follows is set for a daemon, whose loop tells of a repair before any proof of it is recorded.
+	follows bool
 }
 
 func newHearing(out Outcome, state *store.Store, options ProofOptions) *hearing {
@@ -243,6 +245,8 @@ func (h *hearing) prove(ctx context.Context, in *incident.Incident) (v Verificat
 		v.Standing = now.Status
 	}
 	switch {
+	case h.follows && in.State != incident.Repaired && a.Lost == "":
+		v.Standing = in.Finding.Status
 	case a.Undone:
 		err = h.state.Undone(ctx, in.ID, a.Detail, a.At)
 	case v.Standing == "" || a.Lost != "": // that a finding stands is no news

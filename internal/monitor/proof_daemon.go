@@ -112,7 +112,7 @@ func (p *prover) runOnce(ctx context.Context) (err error) {
 	out := p.read(ctx)
 	h := newHearing(out, p.state, ProofOptions{Wait: proverWait})
 	defer h.close()
-	if len(out.Links) == 0 {
+	if h.follows = true; len(out.Links) == 0 {
 		return nil // the loop tells of that
 	}
 	due = slices.DeleteFunc(due, func(in *incident.Incident) bool { return h.link(in.Finding.Link) == nil })
