@@ -51,6 +51,7 @@ func TestRefusedMessagesAreKept(t *testing.T) {
 				r, to := newRig(t), newReceiver().fail(revoked)
 				r.restart(slack(to))
 				r.drift("a", "b")
+				synctest.Wait() // the first refusal comes before the repair is queued
 				r.drift("b")
 				to.expect(t, time.Hour, "0s alert a<>", "1s alert b<>", "2s alert a<>", "3s repaired a<>")
 				again(r, slack(to.fail(nil)))
