@@ -4,8 +4,7 @@ TOOLS := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/schemalag/tools
 export PATH := $(TOOLS)/cc/bin:$(TOOLS)/golangci-lint/bin:$(TOOLS)/docker-compose/bin:$(PATH)
 export CGO_ENABLED := 1
 
-# The tests of replication mostly wait, so they go first, beside others.
-PACKAGES ?= ./replication ./...
+PACKAGES ?= ./...
 # Go's test cache cannot see a change of server, or of a binary that a test builds.
 TESTFLAGS ?= -count=1 -timeout=15m
 MATRIX ?= 14 15 16 17 18 14:18
