@@ -80,7 +80,7 @@ func TestBacklogFoldsAndAdmitsItsLimits(t *testing.T) {
 
 	link.Sub.Exec(t, ownCustomer)
 	xid := link.Pub.Value(t, newCustomer)
-	out := u.run(2, "backlog").stdout
+	out := u.run(2, words("backlog --max-time 10m")...).stdout
 	contains(t, out, "stops at transaction "+xid, "1,181 more transactions", "1,201 transactions with 1,201 changes; 1 cannot be applied", "public.orders: 1,200 inserts")
 	if lines := strings.Count(out, "\n"); lines > 40 {
 		t.Errorf("%d lines:\n%s", lines, out)

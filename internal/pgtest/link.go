@@ -55,6 +55,12 @@ func Subscribe(t testing.TB, pub, sub *DB, opts LinkOptions) *Link {
 	}
 	cleanUp(t, pub.Server, "drop slot "+link.Name, link.dropSlot)
 	cleanUp(t, sub.Server, "drop subscription "+link.Name, link.dropSubscription)
+	if opts.With == "" {
+		// A new slot waits for open transactions, and CREATE SUBSCRIPTION is one: two of
+		// them in opposite directions between the same servers would wait for each other.
+		pub.Value(t, "SELECT pg_catalog.pg_create_logical_replication_slot('"+link.Name+"', 'pgoutput')")
+		with += ", create_slot = false"
+	}
 	sub.Exec(t, fmt.Sprintf("CREATE SUBSCRIPTION %s CONNECTION '%s' PUBLICATION %s WITH (%s)",
 		link.Name, pub.DSN(sandbox.Superuser), cmp.Or(opts.Publications, "pub"), with))
 	return link
