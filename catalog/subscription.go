@@ -1,5 +1,7 @@
 package catalog
 
+import "slices"
+
 // Subscription is a subscription of the snapshot's database. Its connection
 // string is never read.
 type Subscription struct {
@@ -96,4 +98,13 @@ type Slot struct {
 	Restart LSN `json:"restart,omitempty"`
 	// Lost is set where the server has removed log that the slot needs.
 	Lost bool `json:"lost,omitempty"`
+}
+
+// Table returns the subscription's entry for a table, or nil.
+func (s *Subscription) Table(name Name) *SubscribedTable {
+	i, ok := slices.BinarySearchFunc(s.Tables, name, func(t SubscribedTable, name Name) int { return t.Name.Compare(name) })
+	if !ok {
+		return nil
+	}
+	return &s.Tables[i]
 }

@@ -83,6 +83,8 @@ type Finding struct {
 	Repair []Step `json:"repair,omitempty"`
 	// Rerun is the write that must cross the link after the repair.
 	Rerun string `json:"rerun,omitempty"`
+	// Promise is set on a finding about a contract.
+	Promise *Promise `json:"promise,omitempty"`
 }
 
 // Projection is one of the three views of a link.

@@ -105,6 +105,7 @@ func checkNesting(text string) error {
 		return fmt.Errorf("parsing SQL: %w", err)
 	}
 	var outer []int
+	clauses := 0
 	chain := 0 // tokens since the last comma, AND, OR or WHEN, at this level and those around it
 	for _, token := range scan.GetTokens() {
 		switch token.GetToken() {
@@ -120,9 +121,9 @@ func checkNesting(text string) error {
 				chain = outer[len(outer)-1]
 			}
 		case pg.Token_SELECT, pg.Token_UNION, pg.Token_INTERSECT, pg.Token_EXCEPT, pg.Token_JOIN, pg.Token_BETWEEN:
-			// These nest across commas and ANDs, and PostgreSQL never writes them.
-			if len(text) > 2*maxChain {
-				return errNotExpression
+			// These nest across commas and ANDs.
+			if clauses++; clauses > maxChain/4 {
+				return errDeep
 			}
 		default:
 			chain++

@@ -63,7 +63,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Repeat("NOT ", 100_000) + "a", "nested"},
 		{strings.Repeat("f(a, b) + ", 50_000) + "a", "nested"},
 		{strings.Repeat("a + ", 300) + "a", "nested"},
-		{strings.Repeat("1, 2 UNION SELECT ", 20_000) + "1", "not a list"},
+		{strings.Repeat("1, 2 UNION SELECT ", 20_000) + "1", "nested more than"},
 		{strings.Repeat("CASE ", 40) + "a" + strings.Repeat(" WHEN 1 THEN 1 WHEN 2 THEN 2 END", 40), "nested"},
 	} {
 		if _, err := sqlparse.Expr(c.sql); err == nil || !strings.Contains(err.Error(), c.cause) {
