@@ -85,6 +85,8 @@ type Finding struct {
 	Rerun string `json:"rerun,omitempty"`
 	// Promise is set on a finding about a contract.
 	Promise *Promise `json:"promise,omitempty"`
+	// Reach is filled in by [Radius].
+	Reach
 }
 
 // Projection is one of the three views of a link.

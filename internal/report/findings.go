@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/summary"
 	"github.com/schemalag/schemalag/replication"
@@ -169,8 +171,11 @@ func (a assessment) counts(all bool) string {
 	hidden := join(", ",
 		some("acknowledged finding", func(l assessedLink) int { return len(l.acked) }),
 		some("harmless difference", func(l assessedLink) int { return len(l.harmless) }))
+	onLinks := when(len(a.links) > 1, " on "+count(len(a.links)-unchecked, "link"))
+	held := a.sum(func(l assessedLink) int { return l.Promises })
 	return join("; ",
-		count(a.sum(func(l assessedLink) int { return l.Tables }), "table")+" checked"+when(len(a.links) > 1, " on "+count(len(a.links)-unchecked, "link")),
+		when(!a.Contracts, count(a.sum(func(l assessedLink) int { return l.Tables }), "table")+" checked"+onLinks),
+		when(a.Contracts || held > 0, english.Plural(held, "promise holds", "promises hold")+when(a.Contracts, onLinks)),
 		when(unchecked > 0, count(unchecked, "link")+" not checked"),
 		some("finding", func(l assessedLink) int { return len(l.active) }),
 		hidden+when(hidden != "" && !all, allHint))

@@ -23,6 +23,8 @@ type Report struct {
 	Changes []Changes
 	// SavedAt is set where saved snapshots were judged, to the time of the oldest.
 	SavedAt time.Time
+	// Contracts is set where contracts alone were checked, and not replication.
+	Contracts bool
 }
 
 // Link is one link with its findings.
@@ -33,6 +35,8 @@ type Link struct {
 	Subscriber Database `json:"subscriber,omitzero"`
 	// Tables is how many tables were checked.
 	Tables int `json:"tables"`
+	// Promises is how many promises of contracts were checked and hold.
+	Promises int `json:"promises,omitempty"`
 	// Planned is set where there is no subscription yet.
 	Planned bool `json:"planned,omitempty"`
 	// Judged is false where the schemas could not be compared at all. Such a link

@@ -22,12 +22,14 @@ type assessment struct {
 type assessedLink struct {
 	Link
 	active, acked, harmless []diff.Finding
+	// contracts is [Report.Contracts].
+	contracts bool
 }
 
 func assess(r Report) assessment {
 	a := assessment{Report: r}
 	for _, link := range r.Links {
-		l := assessedLink{Link: link}
+		l := assessedLink{Link: link, contracts: r.Contracts}
 		for _, f := range slices.SortedStableFunc(slices.Values(link.Findings), worstFirst) {
 			switch _, acked := r.Acks[f.ID]; {
 			case f.Impact == diff.Compatible:
@@ -101,6 +103,10 @@ func (l assessedLink) sentence() string {
 		return l.title() + " could not be checked"
 	case len(l.acked) > 0:
 		return l.title() + " has only acknowledged findings"
+	case l.contracts && l.Promises == 0:
+		return l.title() + " has no promise to check"
+	case l.contracts:
+		return l.title() + " keeps its contracts"
 	case l.Tables == 0:
 		return l.title() + " has no table to check"
 	}
@@ -136,7 +142,10 @@ func (a assessment) troubled() int {
 }
 
 func (a assessment) headline() string {
+	well := cmp.Or(when(a.Contracts, "keep their contracts"), "are compatible")
 	switch troubled := a.troubled(); {
+	case len(a.links) == 0 && a.Contracts:
+		return "No contract was checked"
 	case len(a.links) == 0:
 		changes := 0
 		for _, c := range a.Changes {
@@ -148,9 +157,9 @@ func (a assessment) headline() string {
 	case troubled == 1 || len(a.links) == 1:
 		return a.links[0].sentence()
 	case slices.ContainsFunc(a.links, func(l assessedLink) bool { return len(l.acked) > 0 }):
-		return fmt.Sprintf("All %d links are compatible, but for acknowledged findings", len(a.links))
+		return fmt.Sprintf("All %d links %s, but for acknowledged findings", len(a.links), well)
 	}
-	return fmt.Sprintf("All %d links are compatible", len(a.links))
+	return fmt.Sprintf("All %d links %s", len(a.links), well)
 }
 
 func (a assessment) sum(figure func(assessedLink) int) (total int) {

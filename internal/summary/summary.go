@@ -3,6 +3,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/schemalag/schemalag/diff"
@@ -15,6 +16,8 @@ func Consequence(f diff.Finding) string {
 	switch {
 	case f.Impact == diff.Compatible:
 		return "is compatible"
+	case f.Promise != nil:
+		return ofContract(f)
 	case f.Rule == "unregistered-table":
 		return "is sent a version of " + table.String() + " that is not registered"
 	case f.Impact == diff.Open && table.IsZero():
@@ -46,6 +49,21 @@ func Consequence(f diff.Finding) string {
 		return predicted + " on some kinds of write to " + table.String()
 	}
 	return predicted + " on some values in " + f.Object.String()
+}
+
+// ofContract words a finding about a promise. It waits for no write, and replication may be healthy.
+func ofContract(f diff.Finding) string {
+	var on string
+	if !f.Object.Table().IsZero() {
+		on = " on " + f.Object.String()
+	}
+	switch {
+	case f.Rule == "contract-unreadable":
+		return "has a contract that cannot be read: " + cmp.Or(f.Promise.File, f.Promise.Contract)
+	case f.Impact == diff.Open:
+		return "could not be held to contract " + f.Promise.Contract + on
+	}
+	return "breaks contract " + f.Promise.Contract + on
 }
 
 // doubt words an open finding about a whole link. Only some of those mean that
