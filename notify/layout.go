@@ -79,6 +79,7 @@ var titles = map[Kind]struct{ icon, label string }{
 	Progress:  {"☑️", "Partly closed: "},
 	Verified:  {"✅", "Verified: "},
 	Resolved:  {"✅", "Resolved: "},
+	Question:  {"❓", "Question: "},
 	Digest:    {"📋", "Digest: "},
 	Test:      {"🧪", "Test, not a real alert: "},
 }

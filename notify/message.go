@@ -15,6 +15,7 @@ const (
 	Verified  Kind = "verified"  // it has ended: a write has crossed the repaired link
 	Resolved  Kind = "resolved"  // it has ended without such a proof
 	Digest    Kind = "digest"    // many findings, none of them urgent
+	Question  Kind = "question"  // something may have changed its meaning, which only its owner can tell
 	Test      Kind = "test"      // someone is trying the set-up
 )
 
@@ -35,6 +36,8 @@ type Message struct {
 	// Link is the link's name, and Route its two ends: "db1/shop → db2/shop".
 	Link  string `json:"link,omitempty"`
 	Route string `json:"route,omitempty"`
+	// Channel, if set, is the Slack channel of whoever owns the matter.
+	Channel string `json:"channel,omitempty"`
 	// Headline is the answer in one sentence. Notifiers add the kind.
 	Headline string `json:"headline"`
 	// Items are the findings, worst first.

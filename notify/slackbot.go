@@ -26,6 +26,8 @@ var (
 // so does a further alert, which shows in the channel too. A repair and the
 // ending reply, and put their heading over the first message. The ending returns
 // an empty thread.
+//
+// A message with a Channel goes there, or to the default if Slack refuses that.
 func NewSlackBot(token, channel, apiURL string) (Notifier, error) {
 	if !tokenForm.MatchString(token) {
 		return nil, errors.New("the Slack token should be one word such as xoxb-…, with no spaces or quotes")
@@ -55,7 +57,7 @@ type bot struct {
 // conversation is the content of a [Thread].
 type conversation struct {
 	Version int `json:"version"`
-	// Channel is as it was configured. chat.update takes only ChannelID.
+	// Channel is as it was asked for. chat.update takes only ChannelID.
 	Channel   string `json:"channel"`
 	ChannelID string `json:"channel_id"`
 	TS        string `json:"ts"`
@@ -82,8 +84,8 @@ func (c conversation) headedBy(m Message) (first post, changed bool) {
 func (b bot) send(ctx context.Context, m Message, thread Thread) (Thread, error) {
 	// A thread that cannot be continued costs the threading, never the message.
 	var c conversation
-	if json.Unmarshal([]byte(thread), &c) != nil || c.Version != threadVersion || c.Channel != b.channel ||
-		m.Kind == Digest || m.Kind == Test {
+	if json.Unmarshal([]byte(thread), &c) != nil || c.Version != threadVersion || c.Channel != b.channelOf(m) ||
+		m.Kind == Digest || m.Kind == Question || m.Kind == Test {
 		return b.start(ctx, m)
 	}
 	if first, changed := c.headedBy(m); changed {
@@ -114,13 +116,19 @@ func (b bot) send(ctx context.Context, m Message, thread Thread) (Thread, error)
 	return thread, refusal(err)
 }
 
+func (b bot) channelOf(m Message) string { return cmp.Or(m.Channel, b.channel) }
+
 func (b bot) start(ctx context.Context, m Message) (Thread, error) {
-	p := layOut(m)
-	channelID, ts, err := b.api.PostMessageContext(ctx, b.channel, p.options())
+	p, channel := layOut(m), b.channelOf(m)
+	channelID, ts, err := b.api.PostMessageContext(ctx, channel, p.options())
+	if refused, ok := errors.AsType[*Error](refusal(err)); ok && refused.Final && channel != b.channel {
+		p = layOut(m.redirected(errorCode(err)))
+		channelID, ts, err = b.api.PostMessageContext(ctx, b.channel, p.options())
+	}
 	if err != nil || m.Kind.Final() || m.Kind == Test {
 		return "", refusal(err)
 	}
-	return conversation{Version: threadVersion, Channel: b.channel, ChannelID: channelID, TS: ts, First: p}.thread()
+	return conversation{Version: threadVersion, Channel: channel, ChannelID: channelID, TS: ts, First: p}.thread()
 }
 
 func (p post) options() slack.MsgOption {

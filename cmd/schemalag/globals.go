@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
@@ -22,6 +24,11 @@ type globals struct {
 	Include      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Only these tables, such as 'sales.*'. Repeatable."`
 	Exclude      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Not these tables, such as '*_tmp'. Repeatable."`
 
+	Contract        []string `group:"Contracts:" placeholder:"FILE" sep:"none" help:"A contract, or a folder of them, for check, watch and preflight. Repeatable."`
+	ContractRole    string   `group:"Contracts:" placeholder:"ROLE" help:"The login that runs contracts' SQL ($$SCHEMALAG_CONTRACT_ROLE; its password is $$SCHEMALAG_CONTRACT_PASSWORD)."`
+	ContractTimeout string   `group:"Contracts:" placeholder:"5s" help:"How long one statement of a contract may run."`
+	ContractRows    string   `group:"Contracts:" placeholder:"10000" help:"How many recent rows stand for a table where not all are read."`
+
 	Format   report.Format `placeholder:"text" help:"One of text, json, markdown, nagios, github and junit. repair also has sql."`
 	Registry string        `placeholder:"DIR" help:"A registry of versions, with which check and watch compare the published tables ($$SCHEMALAG_REGISTRY)."`
 	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag)."`
@@ -31,7 +38,8 @@ type globals struct {
 func (g *globals) load(flags config.Overrides) (*config.Config, error) {
 	flags.Publisher, flags.Subscriber, flags.Links, flags.StateDir = g.Publisher, g.Subscriber, g.Link, g.StateDir
 	flags.Subscription, flags.Publications, flags.Include, flags.Exclude = g.Subscription, g.Publication, g.Include, g.Exclude
-	flags.Registry = g.Registry
+	flags.Registry, flags.Contracts = g.Registry, slices.Concat(flags.Contracts, g.Contract)
+	flags.ContractRole, flags.ContractTimeout, flags.ContractRows = g.ContractRole, g.ContractTimeout, cmp.Or(flags.ContractRows, g.ContractRows)
 	return config.Load(g.Config, os.Getenv, flags)
 }
 

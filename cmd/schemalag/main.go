@@ -39,6 +39,7 @@ type cli struct {
 	Diff       diffCmd      `cmd:"" help:"Compare any two of: live, a label, a file."`
 	History    historyCmd   `cmd:"" help:"Show what changed when."`
 	Registries registryCmd  `cmd:"" name:"registry" help:"Keep the versions of published tables as files, and refuse breaking ones."`
+	Contracts  contractCmd  `cmd:"" name:"contract" help:"Write, check and compare promises about what columns mean."`
 	Ack        ackCmd       `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
 	Explain    explainCmd   `cmd:"" help:"Show a rule's page, or list the rules."`
 	Init       initCmd      `cmd:"" help:"Write a config file."`

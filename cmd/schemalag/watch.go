@@ -13,15 +13,18 @@ import (
 )
 
 type watchCmd struct {
-	Stream        string     `placeholder:"auto" help:"Watch the replication stream too: auto (when the role may replicate), on or off."`
-	Schedule      string     `placeholder:"CRON" help:"When to take full snapshots, in UTC (default '*/15 * * * *')."`
-	ProbeInterval string     `placeholder:"2s" help:"How often to ask whether a catalog has changed."`
-	Grace         string     `placeholder:"0" help:"How long predicted trouble may last before it alerts, as during a deploy."`
-	Remind        string     `placeholder:"4h" help:"The time between reminders, or 0 for none."`
-	RowsSchedule  string     `placeholder:"CRON" help:"When to compare the rows of all tables, in UTC (default off)."`
-	RowsTriggered string     `placeholder:"on" help:"Compare rows after a table is rewritten or conflicts are counted: on or off."`
-	RowsBudget    string     `placeholder:"30s" help:"How long one comparison may read a link's tables."`
-	LogLevel      slog.Level `placeholder:"info" help:"One of debug, info, warn and error."`
+	Stream           string     `placeholder:"auto" help:"Watch the replication stream too: auto (when the role may replicate), on or off."`
+	Schedule         string     `placeholder:"CRON" help:"When to take full snapshots, in UTC (default '*/15 * * * *')."`
+	ProbeInterval    string     `placeholder:"2s" help:"How often to ask whether a catalog has changed."`
+	Grace            string     `placeholder:"0" help:"How long predicted trouble may last before it alerts, as during a deploy."`
+	Remind           string     `placeholder:"4h" help:"The time between reminders, or 0 for none."`
+	RowsSchedule     string     `placeholder:"CRON" help:"When to compare the rows of all tables, in UTC (default off)."`
+	RowsTriggered    string     `placeholder:"on" help:"Compare rows after a table is rewritten or conflicts are counted: on or off."`
+	RowsBudget       string     `placeholder:"30s" help:"How long one comparison may read a link's tables."`
+	ContractSchedule string     `placeholder:"CRON" help:"When to run the contracts' examples and rules, besides after each change (default '*/15 * * * *')."`
+	ShadowSchedule   string     `placeholder:"CRON" help:"When to run old and new readers over the same recent rows (default off)."`
+	Signatures       string     `placeholder:"on" help:"Ask about columns whose statistics have shifted: on (every minute), off, or a schedule."`
+	LogLevel         slog.Level `placeholder:"info" help:"One of debug, info, warn and error."`
 }
 
 func (c *watchCmd) Help() string {
@@ -37,6 +40,7 @@ func (c *watchCmd) Run(a *app) error {
 	flags := config.Overrides{
 		Stream: c.Stream, Schedule: c.Schedule, ProbeInterval: c.ProbeInterval, Grace: c.Grace, Remind: c.Remind,
 		RowsSchedule: c.RowsSchedule, RowsBudget: c.RowsBudget, RowsTriggered: c.RowsTriggered,
+		ContractSchedule: c.ContractSchedule, ShadowSchedule: c.ShadowSchedule, Signatures: c.Signatures,
 	}
 	cfg, err := a.loadLinks(flags)
 	if err != nil {

@@ -35,6 +35,11 @@ type Config struct {
 	StateDir string
 	// Registry is the top-level one, for commands with no pair.
 	Registry string
+	// Contracts are the top-level files and folders, for commands with no pair.
+	Contracts []string
+	// ContractSchedule says when the daemon runs the contracts' SQL, ShadowSchedule when it compares
+	// their readers, and Signatures when it reads the statistics. Each is nil for never.
+	ContractSchedule, ShadowSchedule, Signatures *schedule.Schedule
 
 	notifiers map[string]notify.Notifier
 }
@@ -58,6 +63,9 @@ type Pair struct {
 	Stream Stream
 	// Registry is the absolute path of the publisher's registry, or empty.
 	Registry string
+	// Contracts are the absolute paths of files and folders of contracts.
+	Contracts []string
+	Runner    Runner
 }
 
 // Equal reports whether nothing differs, passwords included.
@@ -65,7 +73,8 @@ func (p Pair) Equal(other Pair) bool {
 	return p.Name == other.Name &&
 		p.Publisher.Equal(other.Publisher) && p.Subscriber.Equal(other.Subscriber) &&
 		p.Subscription == other.Subscription && slices.Equal(p.Publications, other.Publications) &&
-		p.Filter.Equal(other.Filter) && p.Stream == other.Stream && p.Registry == other.Registry
+		p.Filter.Equal(other.Filter) && p.Stream == other.Stream && p.Registry == other.Registry &&
+		slices.Equal(p.Contracts, other.Contracts) && p.Runner.equal(other.Runner)
 }
 
 // Stream says whether to watch the replication stream.
@@ -85,11 +94,14 @@ type Overrides struct {
 	Publications          []string
 	Include, Exclude      []string
 	// Links selects pairs of the file by name.
-	Links                                   []string
-	Schedule                                string
-	ProbeInterval                           string
-	Stream                                  string
-	Grace, Remind                           string
-	RowsSchedule, RowsBudget, RowsTriggered string
-	StateDir, Registry                      string
+	Links                                        []string
+	Schedule                                     string
+	ProbeInterval                                string
+	Stream                                       string
+	Grace, Remind                                string
+	RowsSchedule, RowsBudget, RowsTriggered      string
+	StateDir, Registry                           string
+	Contracts                                    []string
+	ContractRole, ContractTimeout, ContractRows  string
+	ContractSchedule, ShadowSchedule, Signatures string
 }

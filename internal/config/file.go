@@ -49,6 +49,17 @@ func (l *loader) readFile(path string) layer {
 		"remind":         d.scalar(&f.remind),
 		"registry":       d.scalar(&f.registry),
 		"state_dir":      d.scalar(&f.stateDir),
+		"signatures":     d.scalar(&f.signatures),
+		"contracts": d.listOr(&f.contracts, d.mapping(keys{
+			"files":           d.list(&f.contracts),
+			"role":            d.scalar(&f.runner.role),
+			"password":        d.scalar(&f.runner.password.value),
+			"password_file":   d.scalar(&f.runner.password.file),
+			"timeout":         d.scalar(&f.runner.timeout),
+			"rows":            d.scalar(&f.runner.rows),
+			"schedule":        d.scalar(&f.runner.schedule),
+			"shadow_schedule": d.scalar(&f.runner.shadowSchedule),
+		})),
 		"rows": d.mapping(keys{
 			"schedule":  d.scalar(&f.rows.schedule),
 			"budget":    d.scalar(&f.rows.budget),
@@ -61,6 +72,7 @@ func (l *loader) readFile(path string) layer {
 				"token":        d.scalar(&f.slackToken.value),
 				"token_file":   d.scalar(&f.slackToken.file),
 				"channel":      d.scalar(&f.slackChannel),
+				"channels":     d.routes(&f.slackRoutes),
 				"api_url":      d.scalar(&f.slackAPI),
 			}),
 			"webhook": d.section(&f.webhookOrigin, keys{
@@ -98,11 +110,39 @@ func (d document) links(into *[]link) decoder {
 				"exclude":         d.list(&k.exclude),
 				"stream":          d.scalar(&k.stream),
 				"registry":        d.scalar(&k.registry),
+				"contracts":       d.list(&k.contracts),
 			})(key, resolve(item))
 			if !k.name.isSet() {
 				d.fail(d.at(item, key), errors.New("this link has no name"))
 			}
 			*into = append(*into, k)
+		}
+	}
+}
+
+func (d document) routes(into *[]route) decoder {
+	return func(key string, n *yaml.Node) {
+		if n.Kind != yaml.SequenceNode && !isNull(n) {
+			d.fail(d.at(n, key), errors.New(`want a list, with each entry starting "- channel: …"`))
+			return
+		}
+		for _, item := range n.Content {
+			r := route{origin: d.at(item, key)}
+			d.mapping(keys{
+				"channel": d.scalar(&r.channel), "webhook": d.scalar(&r.webhook.value), "webhook_file": d.scalar(&r.webhook.file),
+			})(key, resolve(item))
+			*into = append(*into, r)
+		}
+	}
+}
+
+// listOr takes a list as short for a section.
+func (d document) listOr(into *[]setting, section decoder) decoder {
+	return func(key string, n *yaml.Node) {
+		if n.Kind == yaml.MappingNode {
+			section(key, n)
+		} else {
+			d.list(into)(key, n)
 		}
 	}
 }

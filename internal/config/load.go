@@ -25,19 +25,24 @@ func Load(path string, getenv func(string) string, flags Overrides) (*Config, er
 		return nil, l.err
 	}
 	c := &Config{
-		Path:          path,
-		Filter:        l.filter(file.link, flag.link),
-		Pairs:         l.pairs(file, env, flag, flags.Links),
-		Schedule:      parsed(l, schedule.Parse, schedule.Schedule{}, file.schedule, flag.schedule),
-		ProbeInterval: parsed(l, parseProbeInterval, defaultProbeInterval, file.probeInterval, flag.probeInterval),
-		Grace:         parsed(l, ParseDuration, 0, file.grace, flag.grace),
-		Remind:        parsed(l, ParseDuration, defaultRemind, file.remind, flag.remind),
-		Rows:          l.rows(file.rows, flag.rows),
-		StateDir:      l.stateDir(last(file.stateDir, flag.stateDir)),
-		Registry:      l.optionalPath(last(file.registry, env.registry, flag.registry)),
-		notifiers:     l.notifiers(file, env),
+		Path:             path,
+		Filter:           l.filter(file.link, flag.link),
+		Pairs:            l.pairs(file, env, flag, flags.Links),
+		Schedule:         parsed(l, schedule.Parse, schedule.Schedule{}, file.schedule, flag.schedule),
+		ProbeInterval:    parsed(l, parseProbeInterval, defaultProbeInterval, file.probeInterval, flag.probeInterval),
+		Grace:            parsed(l, ParseDuration, 0, file.grace, flag.grace),
+		Remind:           parsed(l, ParseDuration, defaultRemind, file.remind, flag.remind),
+		Rows:             l.rows(file.rows, flag.rows),
+		StateDir:         l.stateDir(last(file.stateDir, flag.stateDir)),
+		Registry:         l.optionalPath(last(file.registry, env.registry, flag.registry)),
+		Contracts:        l.paths(file.contracts, flag.contracts),
+		ContractSchedule: parsed(l, parseOptionalSchedule, nil, setting{text: defaultContractSchedule}, file.runner.schedule, flag.runner.schedule),
+		ShadowSchedule:   parsed(l, parseOptionalSchedule, nil, file.runner.shadowSchedule, flag.runner.shadowSchedule),
+		Signatures:       parsed(l, parseSignatures, nil, setting{text: "on"}, file.signatures, flag.signatures),
+		notifiers:        l.notifiers(file, env),
 	}
-	parsed(l, parseStream, StreamAuto, file.stream, flag.stream) // a mistake also when there is no pair
+	parsed(l, parseStream, StreamAuto, file.stream, flag.stream) // these are mistakes also when there is no pair
+	l.runner(Pair{}, file.runner, env.runner, flag.runner)
 	if l.err != nil {
 		return nil, l.err
 	}
@@ -52,6 +57,7 @@ func environment(getenv func(string) string) layer {
 	either := func(name string) secret { return secret{variable(name), variable(name + "_FILE")} }
 	return layer{
 		link:         link{publisher: either("PUBLISHER"), subscriber: either("SUBSCRIBER"), registry: variable("REGISTRY")},
+		runner:       contractSettings{role: variable("CONTRACT_ROLE"), password: either("CONTRACT_PASSWORD")},
 		slackWebhook: either("SLACK_WEBHOOK"),
 		slackToken:   either("SLACK_TOKEN"),
 		slackChannel: variable("SLACK_CHANNEL"),
@@ -79,6 +85,15 @@ func (o Overrides) layer() layer {
 			publications: flags("--publication", o.Publications),
 			include:      flags("--include", o.Include),
 			exclude:      flags("--exclude", o.Exclude),
+			contracts:    flags("--contract", o.Contracts),
+		},
+		signatures: flag("--signatures", o.Signatures),
+		runner: contractSettings{
+			role:           flag("--contract-role", o.ContractRole),
+			timeout:        flag("--contract-timeout", o.ContractTimeout),
+			rows:           flag("--contract-rows", o.ContractRows),
+			schedule:       flag("--contract-schedule", o.ContractSchedule),
+			shadowSchedule: flag("--shadow-schedule", o.ShadowSchedule),
 		},
 		schedule:      flag("--schedule", o.Schedule),
 		probeInterval: flag("--probe-interval", o.ProbeInterval),

@@ -10,7 +10,7 @@ import (
 func (l *loader) notifiers(file, env layer) map[string]notify.Notifier {
 	notifiers := map[string]notify.Notifier{}
 	if slack := l.slack(file, env); slack != nil {
-		notifiers["slack"] = slack
+		notifiers["slack"] = l.routed(slack, file.slackRoutes)
 	}
 	if url := last(file.webhook, env.webhook); url.isSet() {
 		webhook, err := notify.NewWebhook(l.reveal(url))
@@ -60,4 +60,31 @@ func (l *loader) slackBot(token secret, channel, api setting) notify.Notifier {
 	n, err := notify.NewSlackBot(text, channel.text, api.text)
 	l.fail(api.origin, err)
 	return n
+}
+
+// route is the incoming webhook of an owner's channel.
+type route struct {
+	origin  string
+	channel setting
+	webhook secret
+}
+
+func (l *loader) routed(slack notify.Notifier, routes []route) notify.Notifier {
+	if len(routes) == 0 {
+		return slack
+	}
+	channels := map[string]notify.Notifier{}
+	for _, r := range routes {
+		switch name := l.public(r.channel); {
+		case name == "" || !r.webhook.isSet():
+			l.fail(r.origin, errors.New(`each entry needs a channel ("#name", with its quotes), and a webhook or webhook_file`))
+		case channels[name] != nil:
+			l.fail(r.channel.origin, fmt.Errorf("%q is listed twice", name))
+		default:
+			var err error
+			channels[name], err = notify.NewSlackWebhook(l.reveal(r.webhook))
+			l.fail(r.webhook.origin(), err)
+		}
+	}
+	return notify.Routed(slack, channels)
 }

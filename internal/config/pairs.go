@@ -43,7 +43,9 @@ func (l *loader) pairs(file, env, flag layer, selected []string) []Pair {
 			Filter:       l.filter(file.link, k, flag.link),
 			Stream:       parsed(l, parseStream, StreamAuto, file.stream, k.stream, flag.stream),
 			Registry:     l.optionalPath(last(file.registry, k.registry, env.registry, flag.registry)),
+			Contracts:    l.paths(file.contracts, k.contracts, flag.contracts),
 		}
+		p.Runner = l.runner(p, file.runner, env.runner, flag.runner)
 		if len(flag.publications) > 0 {
 			k.publications = flag.publications
 		}

@@ -50,6 +50,9 @@ type layer struct {
 	slackWebhook, slackToken, webhook                secret
 	slackChannel, slackAPI                           setting
 	rows                                             rowSettings
+	runner                                           contractSettings
+	signatures                                       setting
+	slackRoutes                                      []route
 	// These say where the file has a section for a notifier, if it has one.
 	slackOrigin, webhookOrigin string
 }
@@ -59,6 +62,7 @@ type link struct {
 	publisher, subscriber          secret
 	subscription, stream, registry setting
 	publications, include, exclude []setting
+	contracts                      []setting
 }
 
 // looksSecret finds a secret in a place that is not meant for one, from where

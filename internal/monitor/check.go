@@ -42,6 +42,8 @@ type Outcome struct {
 	Links []Link
 	// Findings are those that belong to none of Links, and those about the registry.
 	Findings []diff.Finding
+	// Promises are what the pair's contracts say of its tables and columns.
+	Promises []diff.Promise
 	// Notes are remarks that decide nothing.
 	Notes []string
 }
@@ -165,10 +167,7 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		}
 	}()
 	out = Outcome{Pair: c.pair, File: catalog.File{Publisher: c.pub.snap, Subscriber: c.sub.snap}}
-	pair := diff.Pair{
-		Name: c.pair.Name, Publisher: out.Publisher, Subscriber: out.Subscriber,
-		Subscription: c.pair.Subscription, Publications: c.pair.Publications, Known: c.memory.Matched,
-	}
+	pair := c.diffPair()
 	if filter := c.pair.Filter; !filter.IsZero() {
 		pair.Include = func(name catalog.Name) bool { return filter.Admits(name.Schema, name.Name) }
 		for _, unused := range filter.Unmatched(tableNames(out.Publisher)) {
@@ -203,6 +202,13 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		return !slices.ContainsFunc(out.Links, func(l Link) bool { return l.Title() == name && l.Slot() != nil })
 	})
 	return out
+}
+
+func (c *checker) diffPair() diff.Pair {
+	return diff.Pair{
+		Name: c.pair.Name, Publisher: c.pub.snap, Subscriber: c.sub.snap,
+		Subscription: c.pair.Subscription, Publications: c.pair.Publications, Known: c.memory.Matched,
+	}
 }
 
 func (c *checker) compare(ctx context.Context, link *diff.Link) (result diff.Result, ok bool) {

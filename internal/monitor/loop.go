@@ -32,11 +32,12 @@ const (
 type loop struct {
 	*daemon
 	*checker
-	log     *slog.Logger
-	tracker *store.Tracker
-	streams *streams
-	rows    rowWatch
-	prover  *prover
+	log        *slog.Logger
+	tracker    *store.Tracker
+	streams    *streams
+	rows       rowWatch
+	prover     *prover
+	signatures signatureWatch
 	// helpers are the goroutines of the prover and of comparisons of rows.
 	helpers sync.WaitGroup
 
@@ -114,6 +115,7 @@ func (l *loop) runOnce(ctx context.Context) {
 	}
 	l.keep(ctx)
 	l.tendRows(ctx)
+	l.tendSignatures(ctx)
 }
 
 // refresh brings the outcome up to date, and reports whether both sides answered.

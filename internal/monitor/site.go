@@ -1,0 +1,70 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/contract"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+// Visit reads the sides that a pair has, one or both, for a check of contracts.
+// state may be nil. The run must be closed.
+func Visit(ctx context.Context, pair config.Pair, state *store.Store, contracts []*contract.Contract) (*contract.Run, error) {
+	c := newChecker(pair, state)
+	defer c.close()
+	var site contract.Site
+	if c.read(ctx) {
+		var links []diff.Link
+		if c.pub.snap != nil && c.sub.snap != nil {
+			c.memory, _ = c.past.adopt(ctx, c.pub.snap, c.sub.snap) // it only sharpens the match
+			links, _ = diff.Match(c.diffPair())
+		}
+		site, _ = c.site(ctx, links, contracts)
+	}
+	for _, s := range c.given() {
+		if s.err != nil {
+			return nil, fmt.Errorf("the %s could not be read: %w", s.side, s.err)
+		}
+	}
+	return newRun(site, pair), nil
+}
+
+func newRun(site contract.Site, pair config.Pair) *contract.Run {
+	r := pair.Runner
+	return contract.NewRun(site, contract.Options{Publisher: r.Publisher, Subscriber: r.Subscriber, Timeout: r.Timeout, Rows: r.Rows})
+}
+
+// site returns the snapshots for contracts, with the text of the expressions on
+// the promised tables. ok is false if a server has failed.
+func (c *checker) site(ctx context.Context, links []diff.Link, contracts []*contract.Contract) (site contract.Site, ok bool) {
+	site = contract.Site{
+		Name: c.pair.Name, File: catalog.File{Publisher: c.pub.snap, Subscriber: c.sub.snap}, Links: links,
+		Earlier: sync.OnceValue(func() []catalog.File { return c.past.snapshots(ctx) }),
+	}
+	promised := map[catalog.Name]bool{}
+	for _, p := range site.Promises(contracts) {
+		promised[p.Object.Table()] = true
+	}
+	return site, c.each(func(s *server) error {
+		part := catalog.Snapshot{Types: s.snap.Types}
+		part.Tables = slices.DeleteFunc(slices.Clone(s.snap.Tables), func(t *catalog.Table) bool { return !promised[t.Name] })
+		if unread(&part) == 0 {
+			return nil
+		}
+		return s.deparse(ctx, part.Exprs())
+	})
+}
+
+// promises returns what the pair's contracts say of its tables and columns.
+func (l *loop) promises() []diff.Promise {
+	if l.outcome == nil {
+		return nil
+	}
+	return l.outcome.Promises
+}
