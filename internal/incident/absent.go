@@ -10,7 +10,7 @@ import (
 func (r *round) covers() map[place][]*diff.Finding {
 	covers := map[place][]*diff.Finding{}
 	for _, in := range r.reported {
-		if f := &in.Finding; f.Impact == diff.Open && onTable(f) {
+		if f := &in.Finding; f.Impact == diff.Open && onTable(f) && f.Promise == nil {
 			covers[placeOf(f)] = append(covers[placeOf(f)], f)
 		}
 	}
@@ -28,6 +28,9 @@ func (r *round) absent(in *Incident, covers map[place][]*diff.Finding) {
 	// A pair that could not be judged reports that under a name that is no link's.
 	gone := !watched && (r.ledger.sighted[f.Link] || !in.Blind)
 	switch {
+	case f.Promise != nil && !gone:
+		r.absentPromise(in)
+	case r.view.Contracts.Alone:
 	case r.command && (gone || r.excluded(f) || f.Rule == noStream || OfRegistry(f) && (!r.view.Registry || r.daemons(in))):
 	case !r.command && !in.Noted.IsZero() && (gone || r.excluded(f) || r.now.Sub(in.Noted) < daemonLag):
 	case gone:
@@ -58,7 +61,7 @@ func (r *round) compared(f *diff.Finding) bool {
 }
 
 func (r *round) excluded(f *diff.Finding) bool {
-	return onTable(f) && !r.view.Filter.Admits(f.Object.Schema, f.Object.Name)
+	return onTable(f) && f.Promise == nil && !r.view.Filter.Admits(f.Object.Schema, f.Object.Name)
 }
 
 // hides reports whether an open finding on an incident's table may be why the
@@ -89,6 +92,8 @@ func (r *round) end(in *Incident) {
 		switch {
 		case !in.Worst().Impact.Trouble():
 			r.settle(in, "the doubt is over")
+		case in.Finding.Promise != nil:
+			r.settle(in, r.promiseEnding(&in.Finding))
 		case !in.OwesProof():
 			r.settle(in, "the table matches a registered version, or is no longer published")
 		case r.view.Links[in.Finding.Link].Planned:

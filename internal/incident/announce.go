@@ -53,7 +53,7 @@ func (r *round) announce() {
 		r.alert(alerting)
 	}
 	quiet = slices.DeleteFunc(quiet, func(in *Incident) bool { return alerting[causeOf(in)] })
-	for _, group := range gather(quiet, linkOf) {
+	for _, group := range gather(quiet, audienceOf) {
 		for _, in := range group {
 			r.tell(in, Digested)
 		}
@@ -81,7 +81,7 @@ func (r *round) alert(causes map[cause]bool) {
 		}
 	}
 	groups := slices.DeleteFunc(gather(continued, threadOf), func(group []*Incident) bool { return !slices.ContainsFunc(group, untold) })
-	for _, ofLink := range gather(fresh, linkOf) {
+	for _, ofLink := range gather(fresh, audienceOf) {
 		started := gather(ofLink, causeOf)
 		if len(started) > maxSeparate {
 			started = [][]*Incident{ofLink}

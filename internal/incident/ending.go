@@ -115,6 +115,10 @@ func (r *round) ending(kind notify.Kind, repaired []*Incident, dropped int) noti
 		m.Headline = lead.Link + ": the publisher and the registry agree again on " + subject
 	case sameObject:
 		m.Headline = fmt.Sprintf("%s: %s is gone from %s, but another finding stands there", lead.Link, lead.Rule, subject)
+	case repaired[0].Kept():
+		m.Headline = fmt.Sprintf("%s: contract %s holds again on %s", lead.Link, lead.Promise.Contract, subject)
+	case lead.Promise != nil && lead.Impact.Trouble():
+		m.Headline = fmt.Sprintf("%s: %s %s no longer promises what was broken on %s", lead.Link, lead.Promise.Contract, lead.Promise.Version, subject)
 	case !onTable(lead):
 		m.Headline = fmt.Sprintf("%s: %s is gone%s", lead.Link, lead.Rule, andMore(len(repaired)-1))
 	case slices.Contains([]diff.RuleName{"row-conflict", "unexplained-halt", "sync-failing"}, lead.Rule): // the catalogs never differed

@@ -30,6 +30,7 @@ type View struct {
 	// Registry is set where the tables were compared with one, and NewRegistry
 	// where that is the first time.
 	Registry, NewRegistry bool
+	Contracts             Contracts
 	// Filter is the one that the findings passed.
 	Filter pattern.Filter
 	// Publisher and Subscriber are the snapshots of the sides that could be read.

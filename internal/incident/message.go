@@ -15,6 +15,7 @@ func (r *round) message(kind notify.Kind, group []*Incident) notify.Message {
 	name := group[0].Finding.Link
 	link := r.view.Links[name]
 	m := notify.Message{Kind: kind, Link: name, Route: cmp.Or(link.Route, r.view.Route), Since: r.now, Now: r.now, Facts: slices.Clone(link.Facts)}
+	m.Channel = audienceOf(group[0]).channel
 	for _, in := range group {
 		f := &in.Finding
 		m.Items = append(m.Items, notify.Item{
@@ -40,7 +41,7 @@ func (r *round) trouble(kind notify.Kind, group []*Incident) notify.Message {
 	if len(group) > 1 {
 		m.Headline += " (" + count(len(group), "finding") + ")"
 	}
-	m.Facts = append(transactionFacts(group), m.Facts...)
+	m.Facts = slices.Concat(transactionFacts(group), m.Facts, reachFacts(group))
 	if lead.Example != "" && lead.Status != diff.Reproduced && lead.When != diff.AnyWrite {
 		m.Facts = append(m.Facts, notify.Fact{Label: "For example", Value: lead.Example})
 	}

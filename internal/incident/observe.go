@@ -164,6 +164,7 @@ func (r *round) followAck(in *Incident) *Incident {
 func alike(a, b *diff.Finding) bool {
 	return severity(a) == severity(b) && a.Message == b.Message && a.Cause == b.Cause && a.Example == b.Example &&
 		a.Error == b.Error && a.Probe == b.Probe && a.Rerun == b.Rerun && slices.Equal(a.Repair, b.Repair) &&
+		slices.Equal(a.Dependents, b.Dependents) && (a.Promise == nil || b.Promise == nil || *a.Promise == *b.Promise) &&
 		(a.Transaction == nil) == (b.Transaction == nil) && (a.Transaction == nil || a.Transaction.LSN == b.Transaction.LSN)
 }
 

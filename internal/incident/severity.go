@@ -72,7 +72,7 @@ func ofRows(f *diff.Finding) bool {
 // rowsSeen returns when a comparison of rows showed the finding, if one did.
 func rowsSeen(f *diff.Finding) time.Time {
 	for _, e := range f.Evidence {
-		if e.Source == diff.Rows {
+		if e.Source == diff.Rows && f.Promise == nil {
 			return e.At
 		}
 	}
@@ -85,6 +85,9 @@ func passing(f *diff.Finding) bool { return f.Impact == diff.Open && f.Rule == t
 // one with no table is about the set-up, which someone has to correct, unless it
 // only doubts that some text fits.
 func mild(f *diff.Finding) bool {
+	if f.Promise != nil {
+		return false
+	}
 	if f.Impact == diff.Open {
 		return onTable(f) && !passing(f) || f.Rule == narrowerEncoding
 	}
@@ -93,7 +96,8 @@ func mild(f *diff.Finding) bool {
 
 // cause is equal for findings that belong in one thread.
 type cause struct {
-	link, name string
+	audience
+	name string
 	// blind joins all the reasons for which a link cannot be judged.
 	blind bool
 }
@@ -102,9 +106,9 @@ func causeOf(in *Incident) cause {
 	f := &in.Finding
 	switch {
 	case in.Blind:
-		return cause{link: f.Link, blind: true}
+		return cause{audience: audience{link: f.Link}, blind: true}
 	case f.Cause == "":
-		return cause{link: f.Link, name: string(f.ID)}
+		return cause{audience: audienceOf(in), name: string(f.ID)}
 	}
-	return cause{link: f.Link, name: f.Cause}
+	return cause{audience: audienceOf(in), name: f.Cause}
 }

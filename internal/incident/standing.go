@@ -21,7 +21,7 @@ func (l *Ledger) Standing(view View, now time.Time) Change {
 			digested = group
 		}
 	}
-	for _, group := range gather(digested, linkOf) {
+	for _, group := range gather(digested, audienceOf) {
 		r.send("", r.digest(group))
 	}
 	return r.result()

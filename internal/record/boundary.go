@@ -30,7 +30,10 @@ const (
 	Publish   Stage = "publish"   // from the publisher's table into the publication
 	Subscribe Stage = "subscribe" // from the publication to the subscription
 	Apply     Stage = "apply"     // from the subscription into the subscriber's table
-	Unplaced  Stage = "unknown"
+	// Consume is from the stored value to the consumer's decision, and Mapper from an event's payload to the columns.
+	Consume  Stage = "consume"
+	Mapper   Stage = "event-to-mapper"
+	Unplaced Stage = "unknown"
 )
 
 // Boundary is part 2: where what is written meets what is read.
@@ -51,7 +54,7 @@ func boundary(in *incident.Incident) Boundary {
 	b := Boundary{
 		Stage:       stage(f),
 		Writer:      cmp.Or(facts(f, diff.Writer), about(f.Object, in.Scene.Writer, "is sent as", "is not sent")),
-		Reader:      cmp.Or(facts(f, diff.Reader), about(diff.Object{}, in.Scene.Reader, "", "")),
+		Reader:      cmp.Or(facts(f, diff.Reader), promised(f.Promise), about(diff.Object{}, in.Scene.Reader, "", "")),
 		Environment: cmp.Or(facts(f, diff.Environment), about(f.Object, in.Scene.Environment, "is there as", "is not there")),
 	}
 	if now := &in.Finding; now.Impact == diff.Open {
@@ -66,6 +69,10 @@ func stage(f *diff.Finding) Stage {
 		return NoStage
 	case f.Impact == diff.Open:
 		return Unplaced
+	case f.Rule == "contract-mapper" || f.Rule == "contract-payload":
+		return Mapper
+	case f.Promise != nil:
+		return Consume
 	case f.Impact == diff.Blocks || f.Rule == "unsent-column":
 		return Publish
 	case f.Object.Schema == "" || facts(f, diff.Reader) != "" && facts(f, diff.Environment) == "":
@@ -74,15 +81,22 @@ func stage(f *diff.Finding) Stage {
 	return Apply
 }
 
-// facts joins what the finding's evidence from the catalogs says of a projection.
+// facts joins what the finding's evidence from the catalogs, or on a contract, says of a projection.
 func facts(f *diff.Finding, of diff.Projection) string {
 	var found []string
 	for _, e := range f.Evidence {
-		if e.Projection == of && fromCatalog(e) && e.Fact != "" && !slices.Contains(found, e.Fact) {
+		if e.Projection == of && (fromCatalog(e) || f.Promise != nil) && e.Fact != "" && !slices.Contains(found, e.Fact) {
 			found = append(found, e.Fact)
 		}
 	}
 	return strings.Join(found, "; ")
+}
+
+func promised(p *diff.Promise) string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("contract %s %s, at %s:%d", p.Contract, p.Version, p.File, p.Line)
 }
 
 func fromCatalog(e diff.Evidence) bool {

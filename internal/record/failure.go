@@ -93,6 +93,7 @@ const (
 	OneTable        Reach = "table"            // its rows on the subscriber
 	WholeLink       Reach = "subscription"     // every table, as one worker applies them all
 	PublisherWrites Reach = "publisher-writes" // the application's own statements
+	Consumers       Reach = "consumers"        // those who rely on a contract; the rows arrive
 	UnknownReach    Reach = "unknown"
 )
 
@@ -103,6 +104,8 @@ type Path struct {
 	Reach Reach `json:"reach"`
 	// Related are the other findings with the same cause.
 	Related []Related `json:"related,omitempty"`
+	// Dependents are the views, functions and contracts that depend on the object.
+	Dependents []diff.Dependent `json:"dependents,omitempty"`
 }
 
 // Hop is a station. Its kind is publisher, table, publication, slot,
@@ -120,10 +123,12 @@ type Related struct {
 
 func path(in *incident.Incident, kin []diff.Finding) Path {
 	f, scene := in.Worst(), in.Scene
-	p := Path{Hops: []Hop{}, Reach: cmp.Or(map[diff.Impact]Reach{
+	p := Path{Hops: []Hop{}, Dependents: f.Dependents, Reach: cmp.Or(map[diff.Impact]Reach{
 		diff.Blocks: PublisherWrites, diff.Halts: WholeLink, diff.Diverges: OneTable, diff.Breaks: OneTable, diff.Compatible: Nothing,
 	}[f.Impact], UnknownReach)}
 	switch {
+	case f.Impact == diff.Breaks && f.Promise != nil:
+		p.Reach = Consumers
 	case f.Impact == diff.Diverges && f.Object.Schema == "":
 		p.Reach = WholeLink
 	case f.Rule == "sync-failing": // its worker copies that table alone

@@ -32,7 +32,7 @@ func StatusOf(in *incident.Incident) Status {
 	switch {
 	case in.State == incident.Dropped:
 		return Dropped
-	case in.State == incident.Closed && in.Closure.How == incident.Proven:
+	case in.Kept() || in.State == incident.Closed && in.Closure.How == incident.Proven:
 		return Verified
 	case in.State == incident.Closed:
 		return Closed

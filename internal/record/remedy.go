@@ -15,6 +15,12 @@ type Containment struct {
 }
 
 func containment(in *incident.Incident) Containment {
+	if in.Finding.Promise != nil && in.Worst().Impact.Trouble() {
+		return Containment{[]repair.Measure{
+			{What: "Pause the rollout of the writer, so that no more rows take the new meaning.", Undo: "Resume the rollout."},
+			{What: "Hold the consumers that act on " + in.Finding.Object.String() + ".", Undo: "Let them run again."},
+		}, in.Containments}
+	}
 	return Containment{repair.Containment(*in.Worst(), in.Scene.Subscription, in.Scene.Slot), in.Containments}
 }
 

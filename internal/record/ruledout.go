@@ -34,6 +34,12 @@ func ruledOut(f *diff.Finding) RuledOut {
 		return against("The two sides differ, so replication will fail.")
 	case f.Impact == diff.Open:
 		return against("No trouble was reported, so the link is compatible.", "What would have shown trouble could not be judged.")
+	case stage(f) == Mapper:
+		return against("A column of the database was renamed or dropped, or replication has lost its values.",
+			"The payloads arrive as they were written. It is a key inside them that is not as the mapper expects, and no column has to change.")
+	case f.Promise != nil:
+		return against("Replication is healthy, so the consumers read what they did before.",
+			"PostgreSQL copies values, and knows nothing of what they mean or of who reads them.")
 	case slices.ContainsFunc(f.Evidence, func(e diff.Evidence) bool { return e.Source == diff.Rows }):
 		return against("The rows differ only because changes are still on their way.", "They differed again after the subscriber had caught up.")
 	case f.Impact == diff.Blocks:

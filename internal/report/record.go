@@ -80,6 +80,8 @@ func (r Record) boundary(w writer) {
 		record.Publish:   "between the publisher's table and its publication",
 		record.Subscribe: "between the publication and the subscription",
 		record.Apply:     "where the subscription writes into the subscriber's table",
+		record.Consume:   "between the stored value and the consumer that reads it",
+		record.Mapper:    "event-to-mapper, between the event's payload and the mapper that fills columns from it",
 		record.Unplaced:  "not known",
 	}[b.Stage])
 	w.list([]string{"writer: " + cmp.Or(b.Writer, "not read"), "reader: " + cmp.Or(b.Reader, "not read"), "environment: " + cmp.Or(b.Environment, "not read")})
@@ -124,9 +126,15 @@ func (r Record) path(w writer) {
 		record.OneTable:        "this table's rows on the subscriber",
 		record.WholeLink:       "every table of the subscription",
 		record.PublisherWrites: "the application's writes on the publisher",
+		record.Consumers:       "the consumers of the contract, though the rows arrive",
 		record.UnknownReach:    "not known",
 	}[r.Path.Reach])
 	labelled(w, "Same cause", strings.Join(related, ", "))
+	var dependents []string
+	for _, d := range r.Path.Dependents {
+		dependents = append(dependents, d.String())
+	}
+	labelled(w, "Depends on it", strings.Join(dependents, "; "))
 }
 
 func (r Record) containment(w writer) {
