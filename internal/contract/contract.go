@@ -30,6 +30,11 @@ type Contract struct {
 	// History says what the rows that were written under this version mean.
 	History    string
 	Retirement Retirement
+	// Doubts are what the file may mean as a promise and is not read as one, such as a misspelt property.
+	Doubts []Fault
+
+	// text is the file, which [Site.Resolve] reads again.
+	text string
 }
 
 // Status is where a version stands in its life, in lower case. Any word is allowed.
@@ -82,6 +87,7 @@ type Column struct {
 	Place
 	Name string
 	// Logical is the standard's type, such as integer, and Physical PostgreSQL's. Either may be empty.
+	// Physical and ReadAs have passed sqlparse.IsTypeName.
 	Logical          Logical
 	Physical         string
 	Required, Unique bool
@@ -110,6 +116,9 @@ type Column struct {
 	// Keys and Mapper are for a column that holds JSON events.
 	Keys   []*Key
 	Mapper []Mapping
+
+	// stated has the line of each of our custom properties, filled in or not.
+	stated map[string]Place
 }
 
 // Logical is one of the standard's logical types.
@@ -151,7 +160,7 @@ type Example struct {
 	// Stored, if given, is what the writers must make of it, by column, and what the reader
 	// is given. It lets the producer and the consumer each check their half alone.
 	Stored []Field
-	// Expect is the reader's decision.
+	// Expect is the reader's decision. Its Kind is empty if the file gives none.
 	Expect Value
 }
 
