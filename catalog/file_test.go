@@ -68,6 +68,15 @@ func TestVersion1OpensWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	want(t, "the file written again", string(encode(t, file)), string(sample(t)))
+	want(t, "its dependents are unknown", file.Subscriber.Dependents == nil, true)
+}
+
+func TestNoDependentsIsNotUnknown(t *testing.T) {
+	t.Parallel()
+	file, err := catalog.Decode(encode(t, catalog.File{Subscriber: read(t, newDB(t, "CREATE TABLE t ()"))}))
+	if err != nil || file.Subscriber.Dependents == nil {
+		t.Errorf("the dependents are unknown, or %v", err)
+	}
 }
 
 func TestDecodeNamesTheDamage(t *testing.T) {
@@ -92,6 +101,7 @@ func TestDecodeNamesTheDamage(t *testing.T) {
 		"types nest more than 64 deep":     edit(`"kind":"domain","of":{"name":"pg_catalog.int4"`, `"kind":"domain","of":{"name":"public.qty"`),
 		"is missing, or partitions nest":   edit(`"partition_of":"\"Sales Dept\".`, `"partition_of":"other.`),
 		"has a column that the table lack": edit(`{"column":"mail"}`, `{"column":"post"}`),
+		`dependent v: kind "vue"`:          edit(`"tables":[`, `"dependents":[{"kind":"vue","name":"v"}],"tables":[`),
 		"exceeded max depth":               strings.Repeat("[", 1<<20),
 	} {
 		if _, err := catalog.Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {

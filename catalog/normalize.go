@@ -23,6 +23,10 @@ func (s *Snapshot) normalize() {
 	for _, t := range s.Types {
 		slices.SortFunc(t.Checks, byName)
 	}
+	slices.SortFunc(s.Dependents, func(a, b *Dependent) int { return cmp.Compare(a.Name, b.Name) })
+	for _, d := range s.Dependents {
+		slices.SortFunc(d.Uses, Use.compare)
+	}
 	for _, p := range s.Publications {
 		slices.Sort(p.Schemas)
 		slices.SortFunc(p.Tables, func(a, b PublishedTable) int { return a.Name.Compare(b.Name) })

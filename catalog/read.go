@@ -22,7 +22,7 @@ func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 		for _, step := range []func() error{
 			r.server, r.names, r.extensions, r.relations, r.columns, r.indexTypes, r.loadTypes, r.functions,
 			r.defaults, r.indexes, r.constraints, r.partitions, r.triggers, r.comments,
-			r.searchPaths, r.publications, r.subscriptions, r.slots,
+			r.searchPaths, r.dependents, r.publications, r.subscriptions, r.slots,
 		} {
 			if err := step(); err != nil {
 				return err

@@ -20,8 +20,8 @@ type Snapshot struct {
 	Types []*Type `json:"types,omitempty"`
 	// Functions has the non-built-in functions that expressions and triggers call.
 	Functions []*Function `json:"functions,omitempty"`
-	// Dependents has the views and functions that use a table or a type, directly or
-	// through one another. It is nil, and not empty, where they are not known.
+	// Dependents has the views and functions that use a table, a type or one another.
+	// It is nil, and not empty, where they are not known.
 	Dependents []*Dependent `json:"dependents,omitzero"`
 	// Collations has those that columns and indexes name.
 	Collations    []Collation     `json:"collations,omitempty"`

@@ -17,7 +17,7 @@ func (s *Snapshot) validate() error {
 		return errors.New("the server's version or database is missing")
 	}
 	if slices.Contains(s.Tables, nil) || slices.Contains(s.Types, nil) || slices.Contains(s.Functions, nil) ||
-		slices.Contains(s.Publications, nil) || slices.Contains(s.Subscriptions, nil) {
+		slices.Contains(s.Publications, nil) || slices.Contains(s.Subscriptions, nil) || slices.Contains(s.Dependents, nil) {
 		return errors.New("a list holds null")
 	}
 	s.normalize()
@@ -41,6 +41,11 @@ func (s *Snapshot) validate() error {
 			if t == nil || t.lacksAny(listed.Columns) {
 				return fmt.Errorf("publication %s names %s or a column of it, which is missing", p.Name, listed.Name)
 			}
+		}
+	}
+	for _, d := range s.Dependents {
+		if err := d.validate(); err != nil {
+			return fmt.Errorf("dependent %s: %w", d.Name, err)
 		}
 	}
 	for e := range s.Exprs() {

@@ -84,7 +84,7 @@ func (p *path) mirror() Mirror {
 func (s *side) feeds(reader *catalog.Subscription, table *catalog.Table) bool {
 	return slices.ContainsFunc(append(s.leaves(table), table), func(t *catalog.Table) bool {
 		for ; t != nil; t = s.parent(t) {
-			if _, found := slices.BinarySearchFunc(reader.Tables, t.Name, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) }); found {
+			if reader.Table(t.Name) != nil {
 				return true
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
@@ -118,9 +117,7 @@ func (p *path) overlap() {
 		if other == p.Reader || !other.Enabled || other.Slot == p.Reader.Slot || p.pub.Slot(other.Slot) == nil {
 			continue
 		}
-		if _, has := slices.BinarySearchFunc(other.Tables, p.to.Name, func(t catalog.SubscribedTable, n catalog.Name) int {
-			return t.Name.Compare(n)
-		}); !has || !slices.ContainsFunc(other.Publications, p.insertsToo) {
+		if other.Table(p.to.Name) == nil || !slices.ContainsFunc(other.Publications, p.insertsToo) {
 			continue
 		}
 		name, object := ident.Quote(other.Name), tableObject(p.from.Name)

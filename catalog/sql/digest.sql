@@ -11,6 +11,7 @@ SELECT pg_catalog.concat_ws(' ',
     (SELECT {{template "sum"}} FROM pg_catalog.pg_constraint WHERE conrelid NOT IN (TABLE temp)),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_index WHERE indrelid NOT IN (TABLE temp)),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_trigger WHERE tgrelid NOT IN (TABLE temp)),
+    (SELECT {{template "sum"}} FROM pg_catalog.pg_rewrite WHERE ev_class NOT IN (TABLE temp)),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_inherits WHERE inhrelid NOT IN (TABLE temp)),
     (SELECT {{template "sum"}} FROM pg_catalog.pg_type WHERE typnamespace NOT IN (
         SELECT oid FROM pg_catalog.pg_namespace WHERE nspname LIKE 'pg\_%')),
