@@ -167,7 +167,7 @@ func currentFindings(a *app, cfg *config.Config, state *store.Store, all bool) (
 	if err := needLinks(cfg); err != nil {
 		return nil, err
 	}
-	for _, out := range monitor.Check(a.ctx, cfg.Pairs, state) {
+	for _, out := range monitor.RunContracts(a.ctx, monitor.Check(a.ctx, cfg.Pairs, state), state, false) {
 		if len(out.Links) == 0 {
 			return nil, hinted{errors.New(out.Findings[0].Message), "Nothing was acknowledged. --link NAME leaves the other links out."}
 		}

@@ -25,7 +25,11 @@ func (c *checkCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	options, endProgress, err := c.options(a)
+	flags := c.rowsFlags
+	if flags.Rows == "" && slices.ContainsFunc(cfg.Pairs, func(p config.Pair) bool { return len(p.Contracts) > 0 }) {
+		flags.ShowValues = false // it is for the contracts
+	}
+	options, endProgress, err := flags.options(a)
 	if err != nil {
 		return err
 	}
@@ -39,6 +43,12 @@ func (c *checkCmd) Run(a *app) error {
 		outcomes = monitor.CheckRows(a.ctx, cfg.Pairs, state, options)
 	}
 	endProgress()
+	return a.printOutcomes(cfg, state, stateErr, monitor.RunContracts(a.ctx, outcomes, state, c.ShowValues), c.All)
+}
+
+// printOutcomes applies the acks, records the incidents and prints the report.
+// stateErr is why there is no state, if it could not be opened.
+func (a *app) printOutcomes(cfg *config.Config, state *store.Store, stateErr error, outcomes []monitor.Outcome, all bool) error {
 	if a.ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
@@ -50,7 +60,7 @@ func (c *checkCmd) Run(a *app) error {
 	if err := a.remember(cfg, state, outcomes); err != nil && stateErr == nil {
 		r.Notes = append(r.Notes, "The findings were not recorded as incidents, or not in full, so schemalag verify may not know of them: "+err.Error())
 	}
-	return a.print(r, c.All)
+	return a.print(r, all)
 }
 
 // remember records the findings of the pairs that could be judged, so that a
@@ -58,7 +68,8 @@ func (c *checkCmd) Run(a *app) error {
 // subscription.
 func (a *app) remember(cfg *config.Config, state *store.Store, outcomes []monitor.Outcome) (err error) {
 	troubled := slices.ContainsFunc(outcomes, func(out monitor.Outcome) bool {
-		return slices.ContainsFunc(out.Links, func(l monitor.Link) bool { return l.Reader != nil && diff.Verdict(l.Findings).Trouble() })
+		broken := slices.ContainsFunc(out.Findings, func(f diff.Finding) bool { return f.Promise != nil && f.Impact.Trouble() })
+		return slices.ContainsFunc(out.Links, func(l monitor.Link) bool { return l.Reader != nil && (broken || diff.Verdict(l.Findings).Trouble()) })
 	})
 	if state == nil && troubled {
 		if state, err = store.Open(a.ctx, cfg.StateDir); err != nil {

@@ -1,8 +1,121 @@
 package main
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/contract"
+	"github.com/schemalag/schemalag/internal/contract/meaning"
+	"github.com/schemalag/schemalag/internal/monitor"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
 type contractCmd struct {
 	Init   contractInitCmd   `cmd:"" help:"Draft a contract from the live catalog."`
 	Lint   contractLintCmd   `cmd:"" help:"Name the parts of a promise that are missing. Needs no database."`
+	Check  contractCheckCmd  `cmd:"" help:"Hold one database or a pair to contracts: structure, rules, examples and payloads."`
 	Matrix contractMatrixCmd `cmd:"" help:"Show writer versions against reader versions."`
 	Shadow contractShadowCmd `cmd:"" help:"Run the old and the new reader over the same recent rows."`
+}
+
+var errNoContract = hinted{errors.New("no contract was given"), "Name its file or folder. schemalag contract init drafts one."}
+
+// loadContracts reads files and folders, and refuses them all if one has a fault.
+func loadContracts(paths []string) ([]*contract.Contract, error) {
+	const shown = 10
+	if len(paths) == 0 {
+		return nil, errNoContract
+	}
+	contracts, faults := contract.Load(paths...)
+	if len(faults) == 0 {
+		return contracts, nil
+	}
+	var lines []string
+	for _, fault := range faults[:min(shown, len(faults))] {
+		lines = append(lines, fault.Error())
+	}
+	if len(faults) > shown {
+		lines = append(lines, fmt.Sprintf("and %d more, which schemalag contract lint shows", len(faults)-shown))
+	}
+	return nil, hinted{errors.New(strings.Join(lines, "; ")), "Nothing was run."}
+}
+
+// promisedPair is a pair, or one side of it, with its contracts.
+type promisedPair struct {
+	config.Pair
+	contracts []*contract.Contract
+}
+
+// promisedPairs returns the pairs that have contracts. Files that were named, as
+// arguments or with --contract, hold for every pair, and keep the names as typed.
+func (a *app) promisedPairs(cfg *config.Config, files []string) (pairs []promisedPair, err error) {
+	var named []*contract.Contract
+	if files = slices.Concat(files, a.Contract); len(files) > 0 {
+		if named, err = loadContracts(files); err != nil {
+			return nil, err
+		}
+	}
+	for _, pair := range cfg.Pairs {
+		p := promisedPair{pair, named}
+		if named == nil && len(pair.Contracts) > 0 {
+			if p.contracts, err = loadContracts(pair.Contracts); err != nil {
+				return nil, err
+			}
+		}
+		if p.contracts != nil {
+			pairs = append(pairs, p)
+		}
+	}
+	switch {
+	case len(cfg.Pairs) == 0:
+		return nil, hinted{errors.New("no database was given"), "Pass --publisher DSN, --subscriber DSN or both, or --config FILE."}
+	case len(pairs) == 0:
+		return nil, errNoContract
+	}
+	return pairs, nil
+}
+
+// contractSite is one pair, ready for its contracts' SQL.
+type contractSite struct {
+	promisedPair
+	run *contract.Run
+	// shadows are the stored comparisons of readers. keep replaces them, and creates the state if there is none.
+	shadows []meaning.Shadowed
+	keep    func([]meaning.Shadowed) error
+}
+
+// eachSite visits the pairs of [app.promisedPairs] in turn.
+func (a *app) eachSite(cfg *config.Config, files []string, visit func(contractSite) error) error {
+	pairs, err := a.promisedPairs(cfg, files)
+	if err != nil {
+		return err
+	}
+	state, done, err := a.openState(cfg)
+	defer done()
+	if err != nil {
+		return err
+	}
+	for _, pair := range pairs {
+		site := contractSite{promisedPair: pair}
+		if site.run, err = monitor.Visit(a.ctx, pair.Pair, state, pair.contracts); err != nil {
+			return fmt.Errorf("%s: %w", pair.Name, err)
+		}
+		site.keep = func(shadows []meaning.Shadowed) error {
+			state, err := store.Open(a.ctx, cfg.StateDir)
+			if err != nil {
+				return err
+			}
+			return errors.Join(monitor.KeepShadows(a.ctx, site.run.Site, state, shadows), state.Close())
+		}
+		if site.shadows, err = monitor.Shadows(a.ctx, site.run.Site, state); err == nil {
+			err = visit(site)
+		}
+		if site.run.Close(); err != nil {
+			return err
+		}
+	}
+	return a.ctx.Err()
 }

@@ -51,7 +51,7 @@ func (a *app) openDocket() (_ *docket, err error) {
 			d.close()
 		}
 	}()
-	d.outcomes = monitor.Check(a.ctx, cfg.Pairs, d.state)
+	d.outcomes = monitor.RunContracts(a.ctx, monitor.Check(a.ctx, cfg.Pairs, d.state), d.state, false)
 	if a.ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	}

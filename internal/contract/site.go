@@ -30,6 +30,9 @@ func (s Site) Snapshot(side diff.Side) *catalog.Snapshot {
 	return s.Subscriber
 }
 
+// Consumer returns the subscriber's snapshot, or else the publisher's.
+func (s Site) Consumer() *catalog.Snapshot { return cmp.Or(s.Subscriber, s.Publisher) }
+
 // Sides returns the sides that were given, the publisher first.
 func (s Site) Sides() []diff.Side {
 	return slices.DeleteFunc([]diff.Side{diff.Publisher, diff.Subscriber}, func(side diff.Side) bool { return s.Snapshot(side) == nil })
@@ -107,7 +110,7 @@ func (s Site) Finding(of Subject, at Place, f diff.Finding) diff.Finding {
 	}
 	f.Link = s.linkOf(p.Object.Table())
 	var databases string
-	if snap := cmp.Or(s.Subscriber, s.Publisher); snap != nil {
+	if snap := s.Consumer(); snap != nil {
 		databases = snap.Server.SystemID + "\x00" + snap.Server.Database
 	}
 	return p.Finding(databases, f)

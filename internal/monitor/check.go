@@ -40,12 +40,14 @@ type Outcome struct {
 	catalog.File
 	// Links is empty if the pair could not be judged.
 	Links []Link
-	// Findings are those that belong to none of Links, and those about the registry.
+	// Findings are those that belong to none of Links, and those about the registry and contracts.
 	Findings []diff.Finding
 	// Promises are what the pair's contracts say of its tables and columns.
 	Promises []diff.Promise
 	// Notes are remarks that decide nothing.
 	Notes []string
+
+	held held
 }
 
 // All returns the findings of the pair and of all its links.
@@ -64,6 +66,7 @@ type checker struct {
 	memory store.Memory
 	past   *past
 	shelf  shelf
+	binder binder
 	// vitals is nil unless running subscriptions are examined too.
 	vitals map[string]*vitals
 }
@@ -73,6 +76,7 @@ func newChecker(pair config.Pair, state *store.Store) *checker {
 }
 
 // Check reads and judges the pairs. It writes nothing, and state may be nil.
+// Of contracts it checks the structure: [RunContracts] does the rest.
 // Whatever goes wrong with a pair is a finding of its outcome.
 func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outcome {
 	outcomes := make([]Outcome, len(pairs))
@@ -94,7 +98,7 @@ func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outco
 // Judge is Check for snapshots that have been taken already. Earlier ones, if
 // any, help to tell renames. state is nil unless the snapshots are of the present.
 func Judge(ctx context.Context, pair config.Pair, state *store.Store, file catalog.File, earlier ...catalog.File) Outcome {
-	c := newChecker(config.Pair{Name: pair.Name, Subscription: pair.Subscription, Publications: pair.Publications, Filter: pair.Filter}, state)
+	c := newChecker(config.Pair{Name: pair.Name, Subscription: pair.Subscription, Publications: pair.Publications, Filter: pair.Filter, Contracts: pair.Contracts}, state)
 	c.pub.snap, c.sub.snap, c.past.files = file.Publisher, file.Subscriber, earlier
 	if file.Publisher != nil && file.Subscriber != nil {
 		return c.judgeRemembering(ctx)
@@ -115,10 +119,8 @@ func Take(ctx context.Context, pair config.Pair) (file catalog.File, warnings []
 	if e.read(ctx) {
 		e.each(func(s *server) error { return s.complete(ctx) })
 	}
-	for _, s := range e.given() {
-		if s.err != nil {
-			return file, nil, fmt.Errorf("the %s could not be read: %w", s.side, s.err)
-		}
+	if err := e.unread(); err != nil {
+		return file, nil, err
 	}
 	for _, s := range e.given() {
 		if n := unread(s.snap); n > 0 {
@@ -194,10 +196,10 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		out.Links = append(out.Links, judged)
 	}
 	strays, ok := c.strays(ctx, out.Links)
-	if !ok {
+	if out.Findings = append(out.Findings, strays...); !ok || !c.holdStructure(ctx, &out) {
 		return c.failure()
 	}
-	out.Findings = append(out.Findings, strays...)
+	out.trace()
 	maps.DeleteFunc(c.vitals, func(name string, _ *vitals) bool {
 		return !slices.ContainsFunc(out.Links, func(l Link) bool { return l.Title() == name && l.Slot() != nil })
 	})

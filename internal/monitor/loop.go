@@ -37,6 +37,7 @@ type loop struct {
 	streams    *streams
 	rows       rowWatch
 	prover     *prover
+	contracts  contractWatch
 	signatures signatureWatch
 	// helpers are the goroutines of the prover and of comparisons of rows.
 	helpers sync.WaitGroup
@@ -98,6 +99,7 @@ func (l *loop) runOnce(ctx context.Context) {
 		}
 		l.streams.retry()
 		l.reloadRows()
+		l.contracts.checks.againAt = time.Now()
 	}
 	if now := time.Now(); l.due(now) {
 		switch {
@@ -115,6 +117,7 @@ func (l *loop) runOnce(ctx context.Context) {
 	}
 	l.keep(ctx)
 	l.tendRows(ctx)
+	l.tendContracts(ctx)
 	l.tendSignatures(ctx)
 }
 
@@ -161,6 +164,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 		return false
 	}
 	l.dirty = l.shelf.refresh(l.pair.Registry) || l.dirty
+	l.dirty = l.followContracts() || l.dirty
 	if l.pulse(ctx); l.streams.changed() || l.dirty || l.waitsForLock() {
 		return l.rejudge(ctx)
 	}
@@ -205,7 +209,7 @@ func (l *loop) rejudge(ctx context.Context) bool {
 	maps.DeleteFunc(memory.Matched, func(name, _ string) bool { return out.Subscriber.Subscription(name) == nil })
 	l.memory, l.dirty, l.memoryUnsaved = memory, false, true
 	l.streams.follow(ctx, out)
-	l.adopt(out)
+	l.adopt(l.withContracts(out))
 	return true
 }
 

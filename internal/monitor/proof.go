@@ -39,7 +39,7 @@ type ProofOptions struct {
 // Note records an outcome's findings as incidents, and keeps what the oracle
 // will need while it is still there. Calling it again does no harm.
 func Note(ctx context.Context, out Outcome, state *store.Store) error {
-	if err := state.Note(ctx, out.Pair.Name, out.view(), time.Now()); err != nil {
+	if err := state.Note(ctx, out.Pair.Name, out.view(), time.Now()); err != nil || out.held.alone {
 		return err
 	}
 	h := newHearing(out, state, ProofOptions{})
@@ -112,7 +112,7 @@ func (h *hearing) link(name string) *Link {
 func (h *hearing) forEach(ctx context.Context, visit func(*incident.Incident) error) error {
 	incidents, err := h.state.Unclosed(ctx, h.out.Pair.Name, h.out.view())
 	for i := 0; err == nil && i < len(incidents); i++ {
-		if in := &incidents[i]; h.link(in.Finding.Link) != nil && !incident.OfRegistry(&in.Finding) && (h.Incident == "" || h.Incident == in.ID) {
+		if in := &incidents[i]; h.link(in.Finding.Link) != nil && incident.OfReplication(&in.Finding) && (h.Incident == "" || h.Incident == in.ID) {
 			err = visit(in)
 		}
 	}

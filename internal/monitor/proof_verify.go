@@ -30,7 +30,7 @@ func Verify(ctx context.Context, out Outcome, state *store.Store, options ProofO
 		all, err = lastClosed(ctx, out, state, options.Incident)
 	}
 	for _, f := range out.Findings {
-		if !incident.OfRegistry(&f) && (options.Incident == "" || len(out.Links) == 0) {
+		if incident.OfReplication(&f) && (options.Incident == "" || len(out.Links) == 0) {
 			all = append(all, Verification{
 				Link: f.Link, Rule: f.Rule, Object: f.Object, Proof: incident.Proof{Grade: incident.NotExercised, At: time.Now().UTC(), Detail: f.Message},
 			})

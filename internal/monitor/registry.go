@@ -3,7 +3,6 @@ package monitor
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/registry"
@@ -14,9 +13,7 @@ type shelf struct {
 	// registry is nil until it is read, and err then says why if that has failed.
 	registry *registry.Registry
 	err      error
-	// read is the folder's stamp at that time, and seen at the last look.
-	read, seen registry.Stamp
-	lookAt     time.Time
+	watchedFiles[registry.Stamp]
 }
 
 func (s *shelf) load(dir string) {
@@ -26,17 +23,9 @@ func (s *shelf) load(dir string) {
 	}
 }
 
-// refresh reads the folder again if it has changed and then stood still for
-// one look, as a checkout writes its files one by one. It reports whether it did.
+// refresh reads the folder again if it has changed, and reports whether it did.
 func (s *shelf) refresh(dir string) bool {
-	began := time.Now()
-	if dir == "" || began.Before(s.lookAt) {
-		return false
-	}
-	before := s.seen
-	s.seen = registry.StampOf(dir)
-	s.lookAt = time.Now().Add(min(probeShare*time.Since(began), slowestProbe))
-	if s.seen == s.read || s.seen != before {
+	if dir == "" || !s.changed(func() registry.Stamp { return registry.StampOf(dir) }) {
 		return false
 	}
 	s.load(dir)

@@ -20,9 +20,10 @@ func Report(outcomes []Outcome, acks incident.Acks, now time.Time) report.Report
 	r := report.Report{Time: now, Acks: map[diff.ID]report.Ack{}}
 	judged, registered, found := map[string]bool{}, map[string]bool{}, map[diff.ID]bool{}
 	for _, out := range outcomes {
+		r.Contracts = r.Contracts || out.held.alone
 		r.Links, r.Notes = append(r.Links, out.reportLinks()...), append(r.Notes, out.Notes...)
 		for _, link := range out.Links {
-			judged[link.Title()], registered[link.Title()] = out.Pair.Filter.IsZero(), out.Pair.Registry != ""
+			judged[link.Title()], registered[link.Title()] = out.Pair.Filter.IsZero() && !out.held.alone, out.Pair.Registry != ""
 		}
 		for _, f := range out.All() {
 			found[f.ID] = true
@@ -32,7 +33,8 @@ func Report(outcomes []Outcome, acks incident.Acks, now time.Time) report.Report
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(acks)) {
-		if ack := acks[id]; judged[ack.Link] && (registered[ack.Link] || ack.Rule != "unregistered-table") && !found[id] && !ack.Expired(now) {
+		if ack := acks[id]; judged[ack.Link] && !ack.Rule.OfContract() &&
+			(registered[ack.Link] || ack.Rule != "unregistered-table") && !found[id] && !ack.Expired(now) {
 			r.Notes = append(r.Notes, fmt.Sprintf("The ack of %s on %s matches no finding here. To remove it: schemalag ack --remove %s", ack.Rule, ack.Object, id))
 		}
 	}
@@ -51,6 +53,13 @@ func (o Outcome) reportLinks() []report.Link {
 			l.Rows = report.CoverageOf(link.Rows)
 		}
 		links = append(links, l)
+	}
+	if o.held.alone && len(links) == 0 {
+		links = append(links, base)
+		links[0].Name, links[0].Judged = o.Pair.Name, true
+	}
+	if len(links) > 0 {
+		links[0].Promises = o.held.count
 	}
 	for _, f := range o.Findings {
 		i := slices.IndexFunc(links, func(l report.Link) bool { return l.Name == f.Link })
@@ -80,10 +89,11 @@ func (o Outcome) view() incident.View {
 	return incident.View{
 		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter, Registry: o.Pair.Registry != "",
 		Publisher: o.Publisher, Subscriber: o.Subscriber,
+		Contracts: incident.Contracts{Promises: o.Promises, Pending: o.held.pending || o.held.private, Alone: o.held.alone},
 		Dropped: func(link string) bool {
 			return !strings.HasSuffix(link, " (planned)") && o.Subscriber.Subscription(link) == nil
 		},
-		Findings: slices.DeleteFunc(o.All(), func(f diff.Finding) bool { return f.Impact == diff.Compatible }),
+		Findings: slices.DeleteFunc(o.All(), func(f diff.Finding) bool { return f.Impact == diff.Compatible || f.Promise != nil && o.held.private }),
 	}
 }
 

@@ -34,6 +34,7 @@ func CheckRows(ctx context.Context, pairs []config.Pair, state *store.Store, opt
 			link.Result, link.RowsCompared = diff.Compare(link.Link), true
 		}
 		e.close()
+		outcomes[i].trace()
 	}
 	return outcomes
 }

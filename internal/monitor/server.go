@@ -193,6 +193,16 @@ func (e ends) given() []*server {
 	return servers
 }
 
+// unread returns the error of the first server that has failed.
+func (e ends) unread() error {
+	for _, s := range e.given() {
+		if s.err != nil {
+			return fmt.Errorf("the %s could not be read: %w", s.side, s.err)
+		}
+	}
+	return nil
+}
+
 // each works on both servers at once, and reports whether both succeeded.
 func (e ends) each(work func(*server) error) bool {
 	var wg sync.WaitGroup

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -18,21 +17,23 @@ import (
 func Visit(ctx context.Context, pair config.Pair, state *store.Store, contracts []*contract.Contract) (*contract.Run, error) {
 	c := newChecker(pair, state)
 	defer c.close()
-	var site contract.Site
-	if c.read(ctx) {
-		var links []diff.Link
-		if c.pub.snap != nil && c.sub.snap != nil {
-			c.memory, _ = c.past.adopt(ctx, c.pub.snap, c.sub.snap) // it only sharpens the match
-			links, _ = diff.Match(c.diffPair())
-		}
-		site, _ = c.site(ctx, links, contracts)
-	}
-	for _, s := range c.given() {
-		if s.err != nil {
-			return nil, fmt.Errorf("the %s could not be read: %w", s.side, s.err)
-		}
+	site, ok := c.visit(ctx, contracts)
+	if !ok {
+		return nil, c.unread()
 	}
 	return newRun(site, pair), nil
+}
+
+func (c *checker) visit(ctx context.Context, contracts []*contract.Contract) (site contract.Site, ok bool) {
+	if !c.read(ctx) {
+		return site, false
+	}
+	var links []diff.Link
+	if c.pub.snap != nil && c.sub.snap != nil {
+		c.memory, _ = c.past.adopt(ctx, c.pub.snap, c.sub.snap) // it only sharpens the match
+		links, _ = diff.Match(c.diffPair())
+	}
+	return c.site(ctx, links, contracts)
 }
 
 func newRun(site contract.Site, pair config.Pair) *contract.Run {

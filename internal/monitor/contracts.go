@@ -1,0 +1,163 @@
+package monitor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/contract"
+	"github.com/schemalag/schemalag/internal/contract/audit"
+	"github.com/schemalag/schemalag/internal/contract/meaning"
+	"github.com/schemalag/schemalag/internal/store"
+)
+
+// binder is a pair's contracts as they were last read.
+type binder struct {
+	watchedFiles[string]
+	loaded    bool
+	contracts []*contract.Contract
+	faults    []contract.Fault
+}
+
+func (b *binder) load(paths []string) {
+	b.read = contract.Stamp(paths...)
+	b.contracts, b.faults = contract.Load(paths...)
+	b.loaded = true
+}
+
+// held is what an outcome has of contracts.
+type held struct {
+	site      contract.Site
+	contracts []*contract.Contract
+	// count is that of the promises that hold.
+	count int
+	// pending is set until the contracts' SQL has run, and private if its findings may quote rows.
+	pending, private bool
+	// alone is set where replication was not checked.
+	alone bool
+}
+
+// holdStructure adds to the outcome what the catalogs show of the pair's
+// contracts. It reports false if a server has failed.
+func (c *checker) holdStructure(ctx context.Context, out *Outcome) bool {
+	if len(c.pair.Contracts) == 0 || len(out.Links) == 0 {
+		return true
+	}
+	if !c.binder.loaded {
+		c.binder.load(c.pair.Contracts)
+	}
+	var links []diff.Link
+	for _, link := range out.Links {
+		links = append(links, link.Link)
+	}
+	site, ok := c.site(ctx, links, c.binder.contracts)
+	if ok {
+		out.hold(site, c.binder.contracts)
+		out.add(unreadable(site, c.binder.faults))
+	}
+	return ok
+}
+
+func (o *Outcome) hold(site contract.Site, contracts []*contract.Contract) {
+	o.held, o.Promises = held{site: site, contracts: contracts, pending: true}, site.Promises(contracts)
+	o.add(audit.Structure(site, contracts))
+}
+
+func unreadable(site contract.Site, faults []contract.Fault) (r contract.Result) {
+	for _, fault := range faults {
+		r.Findings = append(r.Findings, site.Finding(contract.Subject{Contract: &contract.Contract{Place: fault.Place, ID: fault.File}}, fault.Place, diff.Finding{
+			Rule: "contract-unreadable", Message: fault.Error() + ".", Probe: "Mend the file. schemalag contract lint shows every fault.",
+		}))
+	}
+	return r
+}
+
+// add takes in a result about contracts.
+func (o *Outcome) add(r contract.Result) {
+	others := slices.DeleteFunc(slices.Clone(o.Findings), func(f diff.Finding) bool { return f.Promise != nil })
+	promised := slices.DeleteFunc(slices.Clone(o.Findings), func(f diff.Finding) bool { return f.Promise == nil })
+	o.Findings, o.Notes = append(others, contract.Merge(append(promised, r.Findings...))...), slices.Concat(o.Notes, r.Notes)
+	o.held.count += r.Held
+}
+
+// trace gives every finding its blast radius.
+func (o *Outcome) trace() {
+	if len(o.Findings) > 0 {
+		diff.Radius(o.Findings, o.Subscriber, o.Promises)
+	}
+	for _, link := range o.Links {
+		diff.Radius(link.Findings, o.Subscriber, o.Promises)
+	}
+}
+
+// runSQL returns what the contracts' examples, rules and versions show.
+func runSQL(ctx context.Context, run *contract.Run, contracts []*contract.Contract, state *store.Store) contract.Result {
+	result := audit.Rows(ctx, run, contracts)
+	result.Add(meaning.Examples(ctx, run, contracts))
+	shadows, err := Shadows(ctx, run.Site, state)
+	if err != nil {
+		result.Notes = append(result.Notes, "Earlier shadow comparisons could not be read: "+err.Error())
+	}
+	result.Add(meaning.Versions(ctx, run, contracts, shadows, time.Now()))
+	return result
+}
+
+func (o *Outcome) finishContracts(ctx context.Context, state *store.Store, showValues bool) {
+	run := newRun(o.held.site, o.Pair)
+	defer run.Close()
+	run.ShowValues = showValues
+	o.add(runSQL(ctx, run, o.held.contracts, state))
+	o.held.pending, o.held.private = false, showValues
+	o.trace()
+}
+
+// RunContracts completes outcomes of [Check] with what the SQL of their pairs' contracts shows.
+func RunContracts(ctx context.Context, outcomes []Outcome, state *store.Store, showValues bool) []Outcome {
+	var group errgroup.Group
+	group.SetLimit(parallelPairs)
+	for i := range outcomes {
+		if outcomes[i].held.pending {
+			group.Go(func() error {
+				outcomes[i].finishContracts(ctx, state, showValues)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // no member fails
+	return outcomes
+}
+
+// CheckContracts holds a pair, or the one side that it has, to contracts, and judges no replication.
+func CheckContracts(ctx context.Context, pair config.Pair, state *store.Store, contracts []*contract.Contract, showValues bool) Outcome {
+	c := newChecker(pair, state)
+	defer c.close()
+	site, ok := c.visit(ctx, contracts)
+	if !ok {
+		return c.failure()
+	}
+	out := Outcome{Pair: pair, File: site.File}
+	for _, link := range site.Links {
+		out.Links = append(out.Links, Link{Link: link})
+	}
+	out.hold(site, contracts)
+	out.held.alone = true
+	out.finishContracts(ctx, state, showValues)
+	return out
+}
+
+// Shadows returns the latest comparisons of readers at a site. state may be nil.
+func Shadows(ctx context.Context, site contract.Site, state *store.Store) ([]meaning.Shadowed, error) {
+	if state == nil {
+		return nil, nil
+	}
+	return state.Shadows(ctx, store.OriginOf(site.Consumer().Server))
+}
+
+// KeepShadows replaces what [Shadows] returns.
+func KeepShadows(ctx context.Context, site contract.Site, state *store.Store, shadows []meaning.Shadowed) error {
+	return state.SaveShadows(ctx, store.OriginOf(site.Consumer().Server), shadows)
+}
