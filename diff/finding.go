@@ -85,6 +85,8 @@ type Finding struct {
 	Rerun string `json:"rerun,omitempty"`
 	// Promise is set on a finding about a contract.
 	Promise *Promise `json:"promise,omitempty"`
+	// RenamedTo is the name that a promised object has now, or probably has, if not the contract's.
+	RenamedTo Object `json:"renamed_to,omitzero"`
 	// Reach is filled in by [Radius].
 	Reach
 }

@@ -32,7 +32,7 @@ func Radius(findings []Finding, subscriber *catalog.Snapshot, promises []Promise
 }
 
 // keptAs returns the name that the subscriber has a finding's object under. After a
-// rename that is not the finding's own, and the repair starts from it.
+// rename that is not the finding's own, and a repair starts from it.
 func keptAs(f *Finding) Object {
 	for _, step := range f.Repair {
 		switch {
@@ -43,7 +43,7 @@ func keptAs(f *Finding) Object {
 			return columnObject(step.Object.Table(), f.Object.Column)
 		}
 	}
-	return f.Object
+	return cmp.Or(f.RenamedTo, f.Object)
 }
 
 // reach lists what depends on any of the objects.

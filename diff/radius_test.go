@@ -133,7 +133,7 @@ func TestRadius(t *testing.T) {
 	}
 }
 
-func TestRadiusOfWhatThePublisherRenamed(t *testing.T) {
+func TestRadiusOfWhatWasRenamed(t *testing.T) {
 	t.Parallel()
 	p := plan(t, "CREATE TABLE a (id int PRIMARY KEY, amount int)")
 	p.sub.Exec(t, "CREATE VIEW sums AS SELECT sum(amount) FROM a; CREATE VIEW ids AS SELECT id FROM a")
@@ -142,10 +142,13 @@ func TestRadiusOfWhatThePublisherRenamed(t *testing.T) {
 	findings := []Finding{
 		only(t, Compare(link).Findings, missingColumn),
 		{Object: objectNamed(t, "other.c"), Repair: new(comparison{sub: &side{Snapshot: link.Subscriber}}).renameTable(catalog.Name{Schema: "public", Name: "a"}, catalog.Name{Schema: "other", Name: "c"})},
+		{Object: objectNamed(t, "public.a.dollars"), RenamedTo: objectNamed(t, "public.a.amount")},
 	}
 	Radius(findings, link.Subscriber, nil)
-	if d := cmp.Diff([][]string{{"view sums"}, {"view ids", "view sums"}}, [][]string{dependentsOf(findings[0]), dependentsOf(findings[1])}); d != "" {
-		t.Error(d)
+	for i, want := range [][]string{{"view sums"}, {"view ids", "view sums"}, {"view sums"}} {
+		if got := dependentsOf(findings[i]); !slices.Equal(got, want) {
+			t.Errorf("%s has %q, want %q", findings[i].Object, got, want)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/schemalag/schemalag/internal/config"
@@ -119,6 +120,10 @@ func (c *preflightCmd) subjects(a *app) (subjects []preflight.Subject, err error
 	if name := cmp.Or(c.Bundle, c.PublisherDump, c.SubscriberDump); name != "" {
 		blueprint, err := readBlueprint(c.Bundle, c.PublisherDump, c.SubscriberDump, a.Subscription, a.Publication)
 		pair := config.Pair{Name: cmp.Or(blueprint.Pair, name), Subscription: blueprint.Subscription, Publications: blueprint.Publications, Filter: cfg.Filter}
+		pair.Contracts = cfg.Contracts
+		if i := slices.IndexFunc(cfg.Pairs, func(p config.Pair) bool { return p.Name == blueprint.Pair }); i >= 0 {
+			pair.Contracts = cfg.Pairs[i].Contracts
+		}
 		return []preflight.Subject{{Pair: pair, Blueprint: func(context.Context) (twin.Blueprint, error) { return blueprint, nil }}}, err
 	}
 	for _, pair := range cfg.Pairs {

@@ -150,6 +150,7 @@ func (p *play) verdict() diff.Impact {
 // tell adds the pair's result to the report, in production's names.
 func (t *trial) tell(best *play, verdicts map[diff.Side]diff.Impact, result *report.Preflight) {
 	links := monitor.Report([]monitor.Outcome{t.base}, nil, time.Now()).Links
+	older := slices.Concat(t.standing, t.brokenBefore)
 	for i, link := range t.base.Links {
 		original, shown := t.original(link.Link), &links[i]
 		shown.Name, shown.Planned, shown.Findings = original.Title(), original.Reader == nil, nil
@@ -171,9 +172,15 @@ func (t *trial) tell(best *play, verdicts map[diff.Side]diff.Impact, result *rep
 				result.Check.Places[f.ID] = best.placeOf(e)
 			}
 		}
+		for _, e := range best.broken {
+			if f := e.Finding; f.Link == link.Title() {
+				f.Link = original.Title()
+				shown.Findings, result.Check.Places[f.ID] = append(shown.Findings, f), best.placeOf(e)
+			}
+		}
 		for _, f := range t.older {
 			if f.Link == link.Title() && t.originals.Subscriber == nil {
-				result.Older = append(result.Older, adopt(f))
+				older = append(older, adopt(f))
 			}
 		}
 		for _, gap := range slices.Concat(t.Migration.Publisher.Gaps, t.Migration.Subscriber.Gaps) {
@@ -185,8 +192,10 @@ func (t *trial) tell(best *play, verdicts map[diff.Side]diff.Impact, result *rep
 		for _, doubt := range t.twin.Doubts() {
 			shown.Findings = append(shown.Findings, original.Adopt(diff.Unseen("", doubt.Object, doubt.Reason, doubt.Remedy)))
 		}
+		t.reach(shown.Findings)
 	}
-	result.Older = append(result.Older, t.standing...)
+	t.reach(older)
+	result.Older, result.Radius = append(result.Older, older...), append(result.Radius, best.radius()...)
 	order := report.Order{Pair: t.pair.Name, First: best.first, Verdict: best.verdict(), Tried: verdicts}
 	order.Alone = len(t.Migration.Publisher.Transactions) == 0 || len(t.Migration.Subscriber.Transactions) == 0
 	result.Check.Links, result.Orders = append(result.Check.Links, links[:len(t.base.Links)]...), append(result.Orders, order)

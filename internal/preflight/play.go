@@ -15,6 +15,7 @@ import (
 	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/monitor"
 	"github.com/schemalag/schemalag/internal/pgerr"
+	"github.com/schemalag/schemalag/internal/report"
 	"github.com/schemalag/schemalag/internal/twin"
 )
 
@@ -31,7 +32,10 @@ type play struct {
 	// states has each side's catalog after each transaction that changed it.
 	states map[diff.Side][]*catalog.Snapshot
 	marks  map[diff.Side]catalog.Mark
-	found  []*entry
+	// found has the findings about replication, which decide the order, and broken those about contracts.
+	found, broken []*entry
+	// refused has what a statement that failed was about.
+	refused []report.Touch
 	// written has the publisher's tables that were given a made-up row between two steps.
 	written []*catalog.Table
 	// halted is set while the twin's subscription is, and failed if a step was refused.
@@ -95,6 +99,7 @@ func (p *play) begin(ctx context.Context) (err error) {
 	if len(p.base.Links) == 0 {
 		return fmt.Errorf("the twin has no link: %s", p.base.Findings[0].Message)
 	}
+	p.brokenBefore = p.audit(p.base)
 	p.ledger()
 	halt, err := p.stage.Settle(ctx)
 	if p.halted = halt != ""; p.halted && (p.seeds.keepQuiet(p.older) || p.seeds.dropAll()) {
@@ -186,6 +191,7 @@ func (p *play) look(ctx context.Context, side diff.Side) (changed bool, err erro
 	set(&file, side, snap)
 	p.states[side], p.now = append(p.states[side], snap), p.judge(ctx, file)
 	p.record(p.now, p.done)
+	p.recordBroken()
 	return true, nil
 }
 
@@ -272,6 +278,7 @@ func (p *play) fail(s step, failure *twin.Failure) error {
 	default:
 		f.Probe = "Correct the statement, or name the version from which the migration has yet to run with --from."
 	}
+	p.refused = p.refusedTouches(s.side, failure)
 	place := failure.Statement.Place
 	place.Line = failure.Line
 	p.failed, p.found = true, append(p.found, &entry{Finding: f, at: p.done + 1, place: place})

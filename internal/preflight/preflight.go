@@ -17,6 +17,7 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/contract"
 	"github.com/schemalag/schemalag/internal/migration"
 	"github.com/schemalag/schemalag/internal/monitor"
 	"github.com/schemalag/schemalag/internal/report"
@@ -26,7 +27,7 @@ import (
 
 // Subject is one pair of databases.
 type Subject struct {
-	// Pair names it, and chooses its links and tables. Its DSNs are not used.
+	// Pair names it, and chooses its links, tables and contracts. Its DSNs are not used.
 	Pair config.Pair
 	// Blueprint is called when the pair's turn has come.
 	Blueprint func(context.Context) (twin.Blueprint, error)
@@ -51,6 +52,7 @@ type trial struct {
 	Options
 	pair      config.Pair
 	originals catalog.File
+	contracts []*contract.Contract
 	// sampled is set if the twin has real rows of each table that has any, as far as its notes do not say otherwise.
 	sampled bool
 	// cut has the tables of which production may have more rows than the sample, and is nil if any may.
@@ -59,7 +61,9 @@ type trial struct {
 	// standing has production's findings, older the twin's from before the migration, and base the twin as it then was.
 	standing, older []diff.Finding
 	base            monitor.Outcome
-	seeds           seeds
+	// brokenBefore has the findings about contracts from before the migration.
+	brokenBefore []diff.Finding
+	seeds        seeds
 	// last is the play whose stage still stands.
 	last *play
 }
@@ -120,6 +124,10 @@ func (t *trial) run(ctx context.Context, subject Subject, result *report.Preflig
 	unjudged := func(f diff.Finding) error {
 		result.Check.Links = append(result.Check.Links, report.Link{Name: t.pair.Name, Pair: t.pair.Name, Findings: []diff.Finding{f}})
 		return nil
+	}
+	var err error
+	if t.contracts, err = loadContracts(t.pair.Contracts); err != nil {
+		return err
 	}
 	t.say("building the twin")
 	blueprint, err := subject.Blueprint(ctx)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/schemalag/schemalag/diff"
 )
@@ -33,14 +34,20 @@ func levelOf(code Code) level {
 	return [...]level{noticeLevel, errorLevel, errorLevel, warningLevel}[code]
 }
 
-// annotate describes a finding. The caller adds its file and line.
+// annotate describes a finding, at the line of its contract if it has one.
 func annotate(f diff.Finding) annotation {
 	a := annotation{
 		level:   levelOf(codeOf(f)),
 		title:   join(" ", string(f.Impact)+":", f.Object.String(), "("+join(", ", string(f.Rule), f.Link)+")"),
 		message: []string{f.Message},
 	}
-	for _, more := range [][2]string{{"Example", f.Example}, {"PostgreSQL", f.Error}, {"Probe", f.Probe}} {
+	if p := f.Promise; p != nil {
+		a.file, a.line = p.File, p.Line
+	}
+	for _, more := range [][2]string{
+		{"Contract", promiseLine(f.Promise)}, {"Example", f.Example}, {"PostgreSQL", f.Error}, {"Probe", f.Probe},
+		{"Blast radius", strings.Join(reachLines(othersOf(f), false), "; ")},
+	} {
 		if more[1] != "" {
 			a.message = append(a.message, more[0]+": "+more[1])
 		}
@@ -79,7 +86,9 @@ func (a assessment) annotations() (all []annotation) {
 	for _, link := range a.links {
 		for _, f := range link.active {
 			note := annotate(f)
-			note.file, note.line = a.Places[f.ID].File, a.Places[f.ID].Line
+			if place, ok := a.Places[f.ID]; ok {
+				note.file, note.line = place.File, place.Line
+			}
 			all = append(all, note)
 		}
 		if !link.Judged && len(link.active) == 0 {

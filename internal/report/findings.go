@@ -38,7 +38,7 @@ func (a assessment) layOut(w writer, all bool) {
 		w.section(fmt.Sprintf("%s, from %s to %s: %s", join(" of ", string(c.Side), when(a.manyPairs(), c.Pair)), c.From, c.To, count(len(c.Changes), "change")))
 		listChanges(w, c.Changes, all)
 	}
-	if notes := slices.Concat(a.healthNotes(), a.coverageNotes(), a.Notes); len(notes) > 0 {
+	if notes := slices.Concat(a.healthNotes(), a.coverageNotes(), a.reachNotes(), a.Notes); len(notes) > 0 {
 		w.section("Notes")
 		w.list(notes)
 	}
@@ -104,7 +104,7 @@ func (a assessment) findings(w writer, findings []diff.Finding, all bool) {
 			if seen[key]++; seen[key] > len(first) {
 				continue
 			}
-			a.finding(w, f)
+			a.finding(w, f, all)
 			if shown++; seen[key] == len(first) && hidden > 0 {
 				folded = append(folded, func() { writeFolded(w, alike[key][len(first):]) })
 			}
@@ -119,11 +119,12 @@ func (a assessment) findings(w writer, findings []diff.Finding, all bool) {
 	}
 }
 
-func (a assessment) finding(w writer, f diff.Finding) {
+func (a assessment) finding(w writer, f diff.Finding, all bool) {
 	w.item(string(f.Impact), f.Object.String(), string(f.Rule), when(f.Status == diff.Reproduced, "reproduced"), when(f.ID != "", "id "+string(f.ID)))
 	if place, ok := a.Places[f.ID]; ok {
 		w.prose("At", place.String())
 	}
+	labelled(w, "Contract", promiseLine(f.Promise))
 	w.prose("", f.Message)
 	labelled(w, "Example", f.Example)
 	labelled(w, "PostgreSQL", f.Error)
@@ -134,6 +135,7 @@ func (a assessment) finding(w writer, f diff.Finding) {
 	if ack, ok := a.Acks[f.ID]; ok {
 		w.prose("Acknowledged", ack.String())
 	}
+	writeReach(w, othersOf(f), all)
 }
 
 func writeFolded(w writer, hidden []diff.Finding) {

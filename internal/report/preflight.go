@@ -14,6 +14,8 @@ type Preflight struct {
 	// Check has only the findings that the migration brings in or worsens.
 	Check  Report
 	Orders []Order
+	// Radius has what the migration drops, renames or retypes.
+	Radius []Touch
 	// Older are the findings that production has already. They decide nothing.
 	Older []diff.Finding
 	// Rollouts are the pairs' phased plans, and Files what was written of them.
@@ -80,9 +82,9 @@ func (r Preflight) headline(a assessment) string {
 	switch {
 	case a.code() == OK && len(advice) == 1:
 		links := cmp.Or(when(len(a.links) == 1, a.links[0].title()), "all "+count(len(a.links), "link"))
-		return "The migration is safe for " + links + when(r.Orders[0].advice() != "", ": run it on "+r.Orders[0].advice())
+		return "The migration is safe for " + links + when(r.Orders[0].advice() != "", ": run it on "+r.Orders[0].advice()) + r.radiusRemark()
 	case a.code() == OK:
-		return fmt.Sprintf("The migration is safe for all %s, each in its own order", count(len(a.links), "link"))
+		return fmt.Sprintf("The migration is safe for all %s, each in its own order", count(len(a.links), "link")) + r.radiusRemark()
 	}
 	lead := a.links[0].lead()
 	// Among open questions, a statement that fails is the one to read first.
@@ -95,6 +97,8 @@ func (r Preflight) headline(a assessment) string {
 		return fmt.Sprintf("The migration fails%s: %s", at, lead.Error)
 	case !lead.Impact.Trouble():
 		return "The migration could not be judged in full: " + a.headline()
+	case lead.Promise != nil:
+		return fmt.Sprintf("The migration would break contract %s on %s%s", lead.Promise.Contract, lead.Object, at)
 	}
 	verb := map[diff.Impact]string{diff.Blocks: "make the publisher of %s refuse writes", diff.Halts: "halt %s", diff.Diverges: "make %s silently diverge"}[lead.Impact]
 	return "The migration would " + fmt.Sprintf(cmp.Or(verb, "break %s"), a.links[0].title()) + when(!lead.Object.Table().IsZero(), " on "+lead.Object.String()) + at +
@@ -105,15 +109,17 @@ func (r Preflight) page() page {
 	p, a := r.Check.page(), assess(r.Check)
 	p.kind, p.headline = "preflight", r.headline(a)
 	p.metrics = append(p.metrics, metric{"older", len(r.Older)})
+	p.annotations = append(p.annotations, r.radiusAnnotations()...)
 	p.body = func(w writer, all bool) { r.layOut(w, a, all) }
 	p.json = func(e envelope) any {
 		return struct {
 			reportJSON
 			Orders   []Order        `json:"orders"`
+			Radius   []Touch        `json:"radius"`
 			Older    []diff.Finding `json:"older"`
 			Rollouts []Rollout      `json:"rollouts"`
 			Files    []string       `json:"files"`
-		}{a.asJSON(e), orEmpty(r.Orders), orEmpty(r.Older), orEmpty(r.Rollouts), orEmpty(r.Files)}
+		}{a.asJSON(e), orEmpty(r.Orders), orEmpty(r.Radius), orEmpty(r.Older), orEmpty(r.Rollouts), orEmpty(r.Files)}
 	}
 	return p
 }
@@ -128,6 +134,7 @@ func (r Preflight) layOut(w writer, a assessment, all bool) {
 		}
 		a.findings(w, link.active, all)
 	}
+	r.layOutRadius(w, all)
 	for _, rollout := range r.Rollouts {
 		rollout.layOut(w)
 	}
@@ -148,7 +155,7 @@ func (r Preflight) layOut(w writer, a assessment, all bool) {
 		w.list(lines)
 	}
 	notes := a.Notes
-	switch unsafe := a.verdict().Trouble(); {
+	switch unsafe := a.countActive(func(f diff.Finding) bool { return f.Impact.Trouble() && f.Promise == nil }) > 0; {
 	case unsafe && !r.Planning:
 		notes = append(slices.Clip(notes), "--plan DIR writes a phased rollout, and plays it on the twin.")
 	case r.Planning && len(r.Rollouts) == 0:

@@ -138,6 +138,7 @@ func samples(name string) map[string]Document {
 		"outcomes": Outcomes{Headline: "Sent", Outcomes: []Outcome{{"slack", true, "accepted"}, {name, false, "404"}}, Next: []string{"schemalag check"}},
 		"failure":  Failure{errors.Join(errors.New("cannot read "+name), errors.New("line 2: unknown key")), "Try schemalag init."},
 		"backlog":  stuck(name),
+		"radius":   radiusSample(name),
 		"rules":    rules,
 		"rule":     rulePage(rules[0]),
 	}

@@ -92,6 +92,9 @@ func (l assessedLink) unchecked() int {
 func (l assessedLink) title() string {
 	from, to := l.Publisher.Address, l.Subscriber.Address
 	route := when(from+to != "" && l.Name != from+to && !strings.Contains(l.Name, " → "), "("+cmp.Or(from, "?")+" → "+cmp.Or(to, "?")+")")
+	if l.contracts && (from == "" || to == "") { // one database is all that a contract needs
+		route = when(from+to != "" && l.Name != from+to, "("+from+to+")")
+	}
 	return join(" ", l.Name, when(l.Planned && !strings.Contains(l.Name, "(planned)"), "(planned)"), route)
 }
 
