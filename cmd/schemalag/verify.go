@@ -112,6 +112,9 @@ func (c *verifyCmd) chosen(a *app, state *store.Store) (incident.ID, error) {
 		return "", err
 	}
 	in, err := (&docket{incidents: incidents}).find(c.Incident)
+	if err == nil && in.Finding.Promise != nil {
+		err = hinted{fmt.Errorf("incident %s is about a contract, which no write can prove", in.ID), "Its rerun is schemalag contract check, which closes it once the promise holds."}
+	}
 	return in.ID, err
 }
 

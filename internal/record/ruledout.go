@@ -17,7 +17,11 @@ type RuledOut struct {
 func ruledOut(f *diff.Finding) RuledOut {
 	against := func(explanation string, reasons ...string) RuledOut {
 		for _, e := range f.Evidence {
-			if fact := fmt.Sprintf("The %s at LSN %s: %s", e.Source, e.LSN, e.Fact); e.Fact != "" && !slices.Contains(reasons, fact) {
+			source := string(e.Source)
+			if e.LSN != 0 {
+				source += " at LSN " + e.LSN.String()
+			}
+			if fact := fmt.Sprintf("The %s: %s", source, e.Fact); e.Fact != "" && !slices.Contains(reasons, fact) {
 				reasons = append(reasons, fact)
 			}
 		}

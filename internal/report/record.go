@@ -180,6 +180,14 @@ func (r Record) repair(w writer) {
 
 func (r Record) oracle(w writer) {
 	o := r.Oracle
+	if stage := r.Boundary.Stage; stage == record.Consume || stage == record.Mapper {
+		w.prose("", map[record.Verdict]string{
+			record.Pending: "Pending: the promise is still broken. schemalag contract check is the rerun.",
+			record.Passed:  "Passed: the same check of the contract holds now.",
+			record.Waived:  "Waived: the incident is over, and the promise was not shown to hold.",
+		}[o.Verdict])
+		return
+	}
 	w.prose("", map[record.Verdict]string{
 		record.NotNeeded: "Not needed.",
 		record.Blocked:   "Blocked, until the probe shows what has to cross.",

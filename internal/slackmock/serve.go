@@ -103,8 +103,7 @@ func (s *Server) call(method Method, args arguments) reply {
 		return reply{Error: "not_authed"}
 	case args.Token != s.Token():
 		return reply{Error: "invalid_auth"}
-	// Only chat.postMessage takes a channel's name.
-	case args.Channel != ChannelID && (method == Update || "#"+strings.TrimPrefix(args.Channel, "#") != Channel):
+	case channelID(method, args.Channel) == "":
 		return reply{Error: "channel_not_found"}
 	case method == PostMessage && args.ThreadTS != "" && !s.exists(args.ThreadTS):
 		return reply{Error: "thread_not_found"}
@@ -118,6 +117,16 @@ func (s *Server) call(method Method, args arguments) reply {
 	return s.accept(Post{Method: method, TS: args.TS}, args)
 }
 
+// channelID returns "" for a channel that is not there. Only chat.postMessage takes a name.
+func channelID(method Method, channel string) string {
+	for id, name := range channelNames {
+		if channel == id || method == PostMessage && "#"+strings.TrimPrefix(channel, "#") == name {
+			return id
+		}
+	}
+	return ""
+}
+
 func (s *Server) exists(ts string) bool {
 	return slices.ContainsFunc(s.posts, func(p Post) bool { return p.Method == PostMessage && p.TS == ts })
 }
@@ -129,13 +138,14 @@ func (s *Server) accept(post Post, args arguments) reply {
 		return reply{Error: refusal}
 	}
 	post.Text, post.Fallback, post.Blocks = text, args.Text, string(args.Blocks)
-	if post.TS == "" {
+	id := channelID(post.Method, args.Channel)
+	if post.Channel = channelNames[id]; post.TS == "" {
 		post.TS = fmt.Sprintf("1700000000.%06d", len(s.posts)+1)
 	}
 	s.posts = append(s.posts, post)
 	close(s.arrived)
 	s.arrived = make(chan struct{})
-	return reply{OK: true, Channel: ChannelID, TS: post.TS}
+	return reply{OK: true, Channel: id, TS: post.TS}
 }
 
 func writeText(w http.ResponseWriter, status int, text string) {

@@ -14,11 +14,14 @@ import (
 	"time"
 )
 
-// Channel is the only channel, which also answers to ChannelID.
+// The app is in two channels. Channel also answers to ChannelID.
 const (
-	Channel   = "#alerts"
-	ChannelID = "C0ALERTS01"
+	Channel       = "#alerts"
+	ChannelID     = "C0ALERTS01"
+	OwnersChannel = "#payments"
 )
+
+var channelNames = map[string]string{ChannelID: Channel, "C0PAYMENTS": OwnersChannel}
 
 // Method is the way in which a post arrived.
 type Method string
@@ -33,6 +36,8 @@ const (
 // Post is an accepted request.
 type Post struct {
 	Method Method
+	// Channel is the name of the one that the Web API was asked for.
+	Channel string
 	// TS identifies the message that was made or updated.
 	TS string
 	// ThreadTS is the message replied to, if any, and Broadcast says that the
