@@ -1,27 +1,32 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/history"
 	"github.com/schemalag/schemalag/internal/pattern"
 	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/internal/signature"
 	"github.com/schemalag/schemalag/internal/store"
 )
 
 type historyCmd struct {
 	Since string `placeholder:"7d" help:"Only what is at most this old."`
-	Limit int    `default:"20" help:"At most this many snapshots, or 0 for all."`
+	Limit int    `default:"20" help:"At most this many entries, or 0 for all."`
 	All   bool   `help:"List every change, and fold nothing."`
 }
 
 func (c *historyCmd) Help() string {
-	return "The history has a snapshot for each change that watch has seen, and each one that snapshot has labelled. It reads no server."
+	return "The history has a snapshot for each change that watch has seen, and each one that snapshot has labelled. " +
+		"Each change is classed as added, removed, renamed, retyped, changed in meaning or other. " +
+		"The questions that signatures have raised are listed too. It reads no server."
 }
 
 func (c *historyCmd) Run(a *app) error {
@@ -78,7 +83,39 @@ func (c *historyCmd) Run(a *app) error {
 			list = append(list, item)
 		}
 	}
+	for pair, filter := range filters {
+		questions, err := state.Signatures(pair).Questions(a.ctx, oldest)
+		if err != nil {
+			return err
+		}
+		list = append(list, questionEntries(pair, filter, questions, entries)...)
+	}
+	slices.SortStableFunc(list, func(x, y report.Entry) int { return cmp.Or(y.Time.Compare(x.Time), cmp.Compare(x.Pair, y.Pair)) })
+	if c.Limit > 0 {
+		list = list[:min(len(list), c.Limit)]
+	}
 	return a.print(list, c.All)
+}
+
+// questionEntries makes one entry of the questions that were asked together.
+func questionEntries(pair string, filter pattern.Filter, questions []signature.Question, snapshots []store.Entry) (list report.History) {
+	var origin store.Origin
+	for _, e := range snapshots {
+		if e.Pair == pair && e.Side == diff.Publisher {
+			origin = e.Origin
+		}
+	}
+	for _, q := range questions {
+		if !filter.Admits(q.Object.Schema, q.Object.Name) {
+			continue
+		}
+		if len(list) == 0 || !list[len(list)-1].Time.Equal(q.At) {
+			list = append(list, report.Entry{Time: q.At, Pair: pair, Side: diff.Publisher, Address: origin.Address + "/" + origin.Database, Questions: true})
+		}
+		last := &list[len(list)-1]
+		last.Changes = append(last.Changes, q.Change())
+	}
+	return list
 }
 
 // entries returns those of the configured pairs, or of all if none is, oldest first.

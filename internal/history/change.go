@@ -46,6 +46,7 @@ const (
 	Inheritance     Class = "inheritance"
 	Comment         Class = "comment"
 	Owner           Class = "owner"
+	Signature       Class = "signature" // a question that a column's statistics or comment raised
 
 	Publication     Class = "publication"
 	PublishedSchema Class = "published-schema"
@@ -59,8 +60,9 @@ const (
 
 // Change is one thing that changed.
 type Change struct {
-	Kind  Kind  `json:"kind"`
-	Class Class `json:"class"`
+	Kind     Kind     `json:"kind"`
+	Class    Class    `json:"class"`
+	Category Category `json:"category,omitempty"`
 	// Object is the dotted name, each part as quote_ident writes it. A table's
 	// index, constraint or trigger is named like a column. After a rename it is
 	// the new name.

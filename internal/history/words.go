@@ -34,7 +34,7 @@ func (s subject) aspect(words string) subject {
 }
 
 func (c *comparison) add(kind Kind, class Class, s subject, before, after, predicate string) {
-	c.changes = append(c.changes, Change{kind, class, s.object, s.table, before, after, s.words + " " + predicate})
+	c.changes = append(c.changes, Change{kind, class, categoryOf(kind, class, s.object), s.object, s.table, before, after, s.words + " " + predicate})
 }
 
 // presence notes an object that was added or removed, and reports whether it was.

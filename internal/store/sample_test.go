@@ -37,6 +37,7 @@ func makeSample(t *testing.T) {
 	check(t, s.SaveMemory(ctx, "shop", memory()))
 	check(t, s.SaveLabel(ctx, "shop", sampleLabel(), false))
 	must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "b", 2)))
+	check(t, s.Signatures("shop").Ask(ctx, Origin{}, asking(start), unsent, nil))
 	check(t, s.Close())
 	check(t, os.WriteFile(samplePath(version), must(os.ReadFile(filepath.Join(dir, fileName))), 0o644))
 }
@@ -59,6 +60,18 @@ func TestSamples(t *testing.T) {
 		equal(t, snapshot("db1", "b", 2), must(s.Load(ctx, must(s.Latest(ctx, "shop", diff.Publisher)).ID)))
 
 		equal(t, "an exhibit", string(must(s.Exhibit(ctx, must(s.AllIncidents(ctx, false))[0].ID))))
+
+		if shelf := s.Signatures("shop"); v >= 2 {
+			want := asking(start)
+			equal(t, want.Questions, must(shelf.Questions(ctx, start)))
+			// The baselines still work: nothing is asked of the same rows, and two things of others.
+			kept := must(shelf.Load(ctx, payments.Name))
+			equal(t, 0, len(kept.Observe(payments, true, start)))
+			kept.Record(payments, 1, "later", 9000, paymentStats("1000000", 0.5, "refunded"))
+			equal(t, 2, len(kept.Observe(payments, true, start)))
+		} else {
+			equal(t, 0, len(must(shelf.Stamps(ctx))))
+		}
 
 		timelines := map[string]string{}
 		for _, listed := range must(s.Incidents(ctx, "shop")) {
