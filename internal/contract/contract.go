@@ -117,7 +117,7 @@ type Column struct {
 	Keys   []*Key
 	Mapper []Mapping
 
-	// stated has the line of each of our custom properties, filled in or not.
+	// stated has the line of each of our custom properties, filled in or not, and of a criticalDataElement that is true.
 	stated map[string]Place
 }
 

@@ -42,17 +42,17 @@ func among[W ~string](word string, known []W) W {
 
 // nearest returns the known word that word may be a slip for, or "".
 func nearest[W ~string](word string, known []W) W {
-	const longest, long = 64, 7
+	const longest, lettersPerSlip, mostSlips = 64, 3, 3
 	word = fold(word)
 	if len(word) > longest {
 		return ""
 	}
 	var best W
-	least := 3
+	least := mostSlips + 1
 	for _, k := range known {
 		folded := fold(string(k))
 		d := levenshtein.ComputeDistance(word, folded)
-		if d < least && (d < 2 || len(folded) >= long || swapped(word, folded)) {
+		if d < least && (d <= 1 || d <= len(folded)/lettersPerSlip || swapped(word, folded)) {
 			best, least = k, d
 		}
 	}

@@ -165,7 +165,7 @@ func (r *reader) table(e entry, inherited Owner) *Table {
 		t.Columns, lines[column.Name], physical[r.word(fields["name"])] = append(t.Columns, column), column.Line, column.Name
 	}
 	for _, item := range r.list(f["quality"]) {
-		rule := r.rule(item, t.Name, "")
+		rule := r.rule(item, t.Name, nil)
 		for i, name := range rule.Columns {
 			rule.Columns[i] = cmp.Or(physical[name], r.columnName(t.Name, name))
 		}

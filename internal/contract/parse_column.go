@@ -26,6 +26,9 @@ func (r *reader) column(e entry, f map[string]entry, t *Table) *Column {
 	for name, property := range custom {
 		c.stated[name] = property.Place
 	}
+	if critical := f["criticalDataElement"]; r.flag(critical) {
+		c.stated[critical.key] = critical.Place
+	}
 	r.physicalType(f["physicalType"], c)
 	if view := custom["readerView"]; view.given() {
 		c.ReaderView = &View{Place: view.Place}
@@ -39,7 +42,7 @@ func (r *reader) column(e entry, f map[string]entry, t *Table) *Column {
 	options := r.fields(f["logicalTypeOptions"], optionKeys)
 	c.Rules = slices.Concat(c.Rules, r.enum(f["enum"]), r.optionRules(options))
 	for _, item := range r.list(f["quality"]) {
-		if rule := r.rule(item, t.Name, c.Name); rule.Metric == RowCount {
+		if rule := r.rule(item, t.Name, c); rule.Metric == RowCount {
 			t.Rules = append(t.Rules, rule)
 		} else {
 			c.Rules = append(c.Rules, rule)

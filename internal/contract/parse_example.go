@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -14,14 +15,14 @@ import (
 func (r *reader) exampleList(e entry, table catalog.Name, c *Column) []Example {
 	var examples []Example
 	for _, item := range r.list(e) {
-		if r.examples++; r.examples == maxExamples+1 {
-			r.fail(item.Place, "the file has more than %d examples; split it", maxExamples)
-		}
 		f := r.fields(item, exampleKeys)
 		if !item.given() || f["input"].isTodo() {
 			continue
 		}
-		example := Example{Place: item.Place, Name: r.text(f["name"]), Input: r.input(f["input"], c), Stored: r.stored(f["stored"], table, c)}
+		if r.examples++; r.examples == maxExamples+1 {
+			r.fail(item.Place, "the file has more than %d examples; split it", maxExamples)
+		}
+		example := Example{Place: item.Place, Name: r.text(f["name"]), Input: r.input(f["input"], table, c), Stored: r.stored(f["stored"], table, c)}
 		// In small letters, todo may well be a decision.
 		if expect := f["expect"]; expect.exists() && !strings.HasPrefix(expect.node.Value, "TODO") {
 			example.Expect = r.value(expect)
@@ -31,14 +32,21 @@ func (r *reader) exampleList(e entry, table catalog.Name, c *Column) []Example {
 	return examples
 }
 
-// input takes a bare value for the one name that the writer has.
-func (r *reader) input(e entry, c *Column) []Field {
+// input takes a bare value for the one name that the writer has, and spells names as the writer does.
+func (r *reader) input(e entry, table catalog.Name, c *Column) []Field {
 	if e.given() && !e.is(yaml.MappingNode) && c.Writer != nil && len(c.Writer.Columns) == 1 {
 		return []Field{{c.Writer.Columns[0], r.value(e)}}
 	}
 	var fields []Field
 	for _, child := range r.entries(e) {
-		fields = append(fields, Field{child.key, r.value(child)})
+		name := r.columnName(table, child.key)
+		for _, spelling := range spellings(child.key) {
+			if c.Writer != nil && slices.Contains(c.Writer.Columns, spelling) {
+				name = spelling
+				break
+			}
+		}
+		fields = append(fields, Field{name, r.value(child)})
 	}
 	return fields
 }

@@ -3,6 +3,7 @@ package contract
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -25,6 +26,18 @@ func (r *reader) enum(e entry) []Rule {
 		return nil
 	}
 	return []Rule{rule}
+}
+
+// takeEnum hands the values of the column's enum to a rule that says how many others are tolerated.
+func (c *Column) takeEnum() (values []Value) {
+	if c == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(c.Rules, func(rule Rule) bool { return rule.Name == "enum" }); i >= 0 {
+		values = c.Rules[i].Values
+		c.Rules = slices.Delete(c.Rules, i, i+1)
+	}
+	return values
 }
 
 // optionRules reads logicalTypeOptions as bounds on the valid values.

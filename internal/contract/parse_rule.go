@@ -32,8 +32,8 @@ func none() []Bound { return []Bound{{Operator: MustBe, Low: new(big.Rat)}} }
 
 func foreign(at Place, why string) Rule { return Rule{Place: at, Metric: Foreign, Why: why} }
 
-// rule reads an item of quality. column is empty for a table's.
-func (r *reader) rule(e entry, table catalog.Name, column string) Rule {
+// rule reads an item of quality. column is nil for a table's.
+func (r *reader) rule(e entry, table catalog.Name, column *Column) Rule {
 	f := r.fields(e, ruleKeys)
 	var rule Rule
 	switch kind := fold(r.word(f["type"])); {
@@ -55,7 +55,7 @@ func (r *reader) rule(e entry, table catalog.Name, column string) Rule {
 	return rule
 }
 
-func (r *reader) libraryRule(e entry, f map[string]entry, column string) Rule {
+func (r *reader) libraryRule(e entry, f map[string]entry, column *Column) Rule {
 	name := cmp.Or(f["metric"], f["rule"])
 	word := r.word(name)
 	rule := Rule{Metric: metrics[among(word, metricNames)]}
@@ -71,7 +71,10 @@ func (r *reader) libraryRule(e entry, f map[string]entry, column string) Rule {
 		rule.Values = r.values(arguments["missingValues"])
 	case InvalidValues:
 		rule.Values, rule.Pattern = r.values(cmp.Or(arguments["validValues"], f["validValues"])), r.word(arguments["pattern"])
-		if len(rule.Values) == 0 && rule.Pattern == "" {
+		if len(rule.Values) > 0 || rule.Pattern != "" {
+			break
+		}
+		if rule.Values = column.takeEnum(); len(rule.Values) == 0 {
 			return r.notRun(e, "a rule with neither validValues nor a pattern")
 		}
 	case DuplicateValues:
@@ -79,7 +82,7 @@ func (r *reader) libraryRule(e entry, f map[string]entry, column string) Rule {
 			rule.Columns = append(rule.Columns, r.word(item))
 		}
 	}
-	if column == "" && rule.Metric != RowCount && len(rule.Columns) == 0 {
+	if column == nil && rule.Metric != RowCount && len(rule.Columns) == 0 {
 		return r.notRun(e, "a column's rule that stands under a table")
 	}
 	return r.measured(e, f, rule)
@@ -144,7 +147,7 @@ func (r *reader) number(e entry) *big.Rat {
 // placeholder also matches strings and comments, so that they are passed over.
 var placeholder = regexp.MustCompile(`'[^']*'|--.*|(?:"?\$?\{schema\}"?\.)?"?\$?\{((?i:object|table|model|property|column|field))\}"?`)
 
-func (r *reader) query(rule, e entry, table catalog.Name, column string) *SQL {
+func (r *reader) query(rule, e entry, table catalog.Name, column *Column) *SQL {
 	text := r.word(e)
 	if text == "" {
 		r.fail(rule.Place, "the rule has no query")
@@ -156,10 +159,10 @@ func (r *reader) query(rule, e entry, table catalog.Name, column string) *SQL {
 		case "object", "table", "model":
 			return ident.Join(table.Schema, table.Name)
 		}
-		if column == "" {
+		if column == nil {
 			r.fail(e.Place, "query: %s stands for a column, but the rule is a table's", match)
 			return "NULL"
 		}
-		return ident.Quote(column)
+		return ident.Quote(column.Name)
 	}))
 }

@@ -32,8 +32,8 @@ var (
 		"owner", "slackChannel", "recentBy")
 	columnKeys = standard(
 		"name physicalName description logicalType logicalTypeOptions physicalType required unique primaryKey enum quality "+
-			"properties items semanticType customProperties",
-		"businessName classification criticalDataElement encryptedName examples map partitioned partitionKeyPosition "+
+			"properties items semanticType criticalDataElement customProperties",
+		"businessName classification encryptedName examples map partitioned partitionKeyPosition "+
 			"primaryKeyPosition relationships synonyms transformDescription transformLogic transformSourceObjects",
 		"owner", "slackChannel", "unit", "currency", "scale", "lifecycleEvent", "nullMeans", "writer", "reader", "readerView",
 		"readAs", "examples", "mapper")
