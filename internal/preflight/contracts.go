@@ -69,7 +69,7 @@ func (p *play) recordBroken() {
 		if since[f.ID] == 0 {
 			since[f.ID] = p.done
 		}
-		f.Status = diff.Predicted
+		f.Status, f.Rerun = diff.Predicted, ""
 		p.broken = append(p.broken, &entry{Finding: p.filed(f), at: since[f.ID], static: true})
 	}
 }

@@ -160,7 +160,9 @@ func (t *trial) judgeOriginals(ctx context.Context) *monitor.Outcome {
 	if t.originals.Publisher == nil || t.originals.Subscriber == nil {
 		return nil
 	}
-	out := monitor.Judge(ctx, t.pair, nil, t.originals)
+	pair := t.pair
+	pair.Contracts = nil // the twin is held to them, so that before and after are judged alike
+	out := monitor.Judge(ctx, pair, nil, t.originals)
 	t.seeds.keepQuiet(out.All())
 	t.standing = slices.DeleteFunc(out.All(), func(f diff.Finding) bool { return f.Impact == diff.Compatible })
 	return &out
