@@ -11,9 +11,6 @@ import (
 	"github.com/schemalag/schemalag/internal/contract"
 )
 
-// fromContract is the source of evidence that a contract file gives.
-const fromContract diff.Source = "contract"
-
 // ledger collects a result.
 type ledger struct {
 	*survey
@@ -48,16 +45,14 @@ func (l *ledger) broken(of contract.Subject, b breach) {
 	if slices.ContainsFunc(b.seen, func(e diff.Evidence) bool { return e.Source == diff.Rows }) {
 		f.Status, f.When = diff.Reproduced, diff.SomeValues
 	}
-	f.Evidence = append(slices.Clone(b.seen), l.declared(diff.Reader, b.promised))
+	// The promise is dated by the observation that it was held against.
+	promise := b.seen[0]
+	promise.Projection, promise.Fact = diff.Reader, b.promised
+	f.Evidence = append(slices.Clone(b.seen), promise)
 	for _, note := range b.repair {
 		f.Repair = append(f.Repair, diff.Step{Side: b.side, Action: diff.Decide, Object: l.Promise(of).Object, Note: note})
 	}
 	l.add(l.Finding(of, b.at, f))
-}
-
-// declared is something that a contract says.
-func (s *survey) declared(projection diff.Projection, fact string) diff.Evidence {
-	return diff.Evidence{Projection: projection, Source: fromContract, At: cmp.Or(s.Subscriber, s.Publisher).TakenAt, Fact: fact}
 }
 
 // inCatalog is something that a side's snapshot shows.

@@ -158,7 +158,8 @@ func (l *ledger) declaredKey(m mapping, versions []contract.Subject) {
 		if len(like) == 1 {
 			message, successor = fmt.Sprintf("By the contract, %s have no key %s, which has probably become %s.", version, m.key, like[0]), like[0]
 		}
-		seen := l.declared(diff.Writer, fmt.Sprintf("%s carry %s, and not %s", version, strings.Join(names, ", "), m.key))
+		seen := l.inCatalog(l.Sides()[0], fmt.Sprintf("by the contract, %s carry %s, and not %s", version, strings.Join(names, ", "), m.key))
+		seen.Projection = diff.Writer
 		l.broken(m.of, l.lostKey(m, seen, message, successor))
 	}
 }

@@ -95,21 +95,28 @@ func (r *reading) valueMeasures() []measure {
 	return measures
 }
 
-// nulls counts NULLs, or missing values. Those that a broken mapper explains are not the column's fault.
+// nulls counts NULLs, or missing values.
 func (r *reading) nulls(rule promisedRule) counted {
 	column := rule.of.Column.Name
 	name := ident.Quote(column)
 	c := counted{
 		promisedRule: rule, finding: "contract-quality", have: "have NULL in " + name, what: "the NULLs in " + name,
-		where: condition{name + " IS NOT DISTINCT FROM NULL", []string{column}},
+		where: condition{sql: name + " IS NOT DISTINCT FROM NULL"},
 	}
 	if rule.Metric == contract.MissingValues {
 		c.have, c.what, c.where.sql = "have a missing value in "+name, "the missing values in "+name, missing(name, r.typeOf(column), rule.Values)
 	}
-	if lost, ok := r.unmapped[column]; ok {
-		c.where = condition{fmt.Sprintf("(%s) AND (%s) IS NOT TRUE", c.where.sql, lost.sql), append(c.where.columns, lost.columns...)}
-	}
+	c.where = r.ownFault(column, c.where.sql)
 	return c
+}
+
+// ownFault narrows a condition on a column to the rows that a broken mapper does not explain.
+func (r *reading) ownFault(column, sql string) condition {
+	lost, ok := r.unmapped[column]
+	if !ok {
+		return condition{sql, []string{column}}
+	}
+	return condition{fmt.Sprintf("(%s) AND (%s) IS NOT TRUE", sql, lost.sql), append([]string{column}, lost.columns...)}
 }
 
 func (r *reading) invalid(rule promisedRule) counted {
@@ -118,7 +125,7 @@ func (r *reading) invalid(rule promisedRule) counted {
 	return counted{
 		promisedRule: rule, finding: "contract-values", have: fmt.Sprintf("have a value in %s that is not %s", name, validWords(rule.Rule)),
 		what: "the invalid values in " + name, value: name,
-		where: condition{invalid(name, r.typeOf(column), rule.Rule, r.Snapshot(r.side).Server), []string{column}},
+		where: r.ownFault(column, invalid(name, r.typeOf(column), rule.Rule, r.Snapshot(r.side).Server)),
 	}
 }
 
