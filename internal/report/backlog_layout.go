@@ -29,7 +29,7 @@ func (b Backlog) layOut(w writer, all bool) {
 	b.refused(w, all)
 	for _, f := range b.standing() {
 		if !b.cites(f) {
-			assessment{}.finding(w, f, false)
+			assessment{}.finding(w, f, all)
 		}
 	}
 	b.rescued(w, all)
