@@ -145,6 +145,10 @@ func (p *player) cell(ctx context.Context, writer, reader *contract.Contract, ne
 		m := meeting{player: p, cell: &cell, writer: p.counterpart(of, writer), reader: of, newerWriter: newerWriter}
 		m.judge(ctx)
 	}
+	unreadable := slices.IndexFunc(cell.Readable.Reasons, func(r Reason) bool { return r.Answer == No })
+	if unreadable >= 0 && cell.Meaning.Answer != No {
+		cell.Meaning.add(Reason{Object: cell.Readable.Reasons[unreadable].Object, Answer: Unknown, Text: "it cannot be read", follows: true})
+	}
 	return cell
 }
 
@@ -164,7 +168,7 @@ func (p *player) judgeCell(cell Cell) (result contract.Result) {
 				}
 				result.Findings = append(result.Findings, p.Finding(r.of, contract.Place{}, f))
 			case r.setback == nil:
-				result.Findings = append(result.Findings, p.Unchecked(r.of, contract.Place{}, lead+r.Text, "Give both versions the column's type, and the same examples with a writer and a reader."))
+				result.Findings = append(result.Findings, p.Unchecked(r.of, contract.Place{}, lead+r.Text, "Describe the column in both versions: its type, and the same examples with a writer and a reader."))
 			default:
 				result.Findings = append(result.Findings, p.unchecked(r.of, r.setback))
 			}

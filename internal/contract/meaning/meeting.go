@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/contract"
 	"github.com/schemalag/schemalag/internal/ident"
 )
@@ -39,13 +40,13 @@ func (m *meeting) cannotRead(format string, args ...any) {
 func (m *meeting) judge(ctx context.Context) {
 	if m.writer.Column == nil {
 		m.judgeAbsence()
-	} else {
-		m.judgeStructure()
-		m.judgePayload()
-		m.judgeDeclarations()
+		return
 	}
+	m.judgeStructure()
+	m.judgePayload()
+	m.judgeDeclarations()
 	var played replayed
-	if m.writer.Column != nil && !m.unreadable {
+	if !m.unreadable {
 		played = m.replay(ctx)
 	}
 	if played.read == 0 && !m.unreadable {
@@ -53,11 +54,7 @@ func (m *meeting) judge(ctx context.Context) {
 			m.say(&m.cell.Readable, Reason{Answer: Unknown, Text: doubt})
 		}
 	}
-	switch {
-	case m.misread:
-	case m.unreadable:
-		m.say(&m.cell.Meaning, Reason{Answer: Unknown, Text: "it cannot be read", follows: true})
-	case m.writer.Column != nil:
+	if !m.unreadable && !m.misread {
 		m.judgeRest(played)
 	}
 }
@@ -97,10 +94,14 @@ func (m *meeting) replay(ctx context.Context) (played replayed) {
 	if failed != nil {
 		return replayed{failed: failed}
 	}
+	inTable := kept.has(m.reader.Column.Name)
 	// A version that is not in use yet is played with the types that it asks for.
 	sent = sent.with(m.writer.Table, planned(m.writer.Contract))
 	kept = kept.with(m.writer.Table, planned(m.writer.Contract)).with(m.reader.Table, false)
 	reader, unread := m.player.reader(ctx, m.reader, kept)
+	if unread == nil && reader.rewritten && !inTable {
+		unread = &setback{at: reader.at, message: reader.title + " cannot be given a column that the table lacks", probe: "Add the column, or use a reader expression."}
+	}
 	for _, example := range m.reader.Column.Examples {
 		values, failed := m.store(ctx, example, sent, reader)
 		if failed == nil && (values == nil || example.Expect.Kind == "") {
@@ -190,25 +191,30 @@ func (m *meeting) factFor(example contract.Example) (contract.Example, bool) {
 
 func names(fields []contract.Field) []string { return slices.Sorted(maps.Keys(rowOf(fields))) }
 
-// judgeAbsence is for a column of which the writer's version says nothing.
+// judgeAbsence is for a column of which the writer's version says nothing. A contract need not list every column, so the table has a say.
 func (m *meeting) judgeAbsence() {
-	c := m.reader.Column
-	switch {
+	c, actual := m.reader.Column, m.actualColumn()
+	switch filled := actual != nil && (actual.NotNull || !c.Required); {
+	case m.newerWriter && filled && !planned(m.writer.Contract):
+		m.say(&m.cell.Readable, Reason{Answer: Yes, Text: "the table still has the column"})
+		m.say(&m.cell.Meaning, Reason{Answer: Unknown, Text: "the writer no longer promises anything about it"})
 	case m.newerWriter:
-		m.cannotRead("the writer no longer promises %s", ident.Quote(c.Name))
+		m.cannotRead("the writer no longer has %s", ident.Quote(c.Name))
 	case !c.Required:
 		m.say(&m.cell.Readable, Reason{Answer: Yes, Text: "the column is new, and may be NULL"})
-	case m.alwaysFilled():
+	case filled:
 		m.say(&m.cell.Readable, Reason{Answer: Yes, Text: "the promise is new, and the table has the column NOT NULL"})
 	default:
-		m.cannotRead("the reader requires %s, which the writer does not promise", ident.Quote(c.Name))
+		m.cannotRead("the reader requires %s, which the writer does not have", ident.Quote(c.Name))
 	}
 }
 
-func (m *meeting) alwaysFilled() bool {
+func (m *meeting) actualColumn() *catalog.Column {
 	if m.writing == "" {
-		return false
+		return nil
 	}
-	table := m.Snapshot(m.writing).Table(m.Find(m.reader.Table.Name))
-	return table != nil && table.Column(m.reader.Column.Name) != nil && table.Column(m.reader.Column.Name).NotNull
+	if table := m.Snapshot(m.writing).Table(m.Find(m.reader.Table.Name)); table != nil {
+		return table.Column(m.reader.Column.Name)
+	}
+	return nil
 }

@@ -80,6 +80,9 @@ func Shadow(ctx context.Context, run *contract.Run, contracts []*contract.Contra
 		last, compared := record.among(earlier)
 		count, failed := p.compare(ctx, pair)
 		if failed != nil {
+			if failed.kind == elsewhere {
+				failed.probe = "Pass --subscriber."
+			}
 			if result.Findings = append(result.Findings, p.unchecked(pair.old, failed)); compared && failed.kind != broken {
 				records = append(records, last)
 			}
@@ -163,7 +166,9 @@ func (p *player) compare(ctx context.Context, pair readerPair) (tally, *setback)
 	if p.ShowValues {
 		key, shown = audit.Recent(table, "", 0).By, fewRows
 	}
-	read, rowSQL := recentRow(l, func(column string) bool { return older.needs(column) || newer.needs(column) || slices.Contains(key, column) })
+	read, rowSQL := recentRow(l, func(column string) bool {
+		return older.needs(column) || newer.needs(column) || slices.Contains(key, column)
+	})
 	count := tally{sample: audit.Recent(table, by, cmp.Or(p.Rows, contract.DefaultRows), read...)}
 	sql := fmt.Sprintf(shadowSQL, count.sample.SQL, keySQL(key), older.over(rowSQL, decisionsSQL), newer.over(rowSQL, decisionsSQL),
 		decisionText("older"), decisionText("newer"), shown)
