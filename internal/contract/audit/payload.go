@@ -67,7 +67,7 @@ func (r *reading) eventMeasures() []measure {
 		}
 		if (logical == contract.Object || logical == contract.Array) && (c.Keys != nil || r.typeOf(c.Name).isJSON()) {
 			measures = append(measures, r.eventMeasure(of, c.Place, fmt.Sprintf("jsonb_typeof(%s) <> '%s'", root.value, logical),
-				"the payload", "is not a JSON "+string(logical), "an "+string(logical)))
+				"the event", "is not a JSON "+string(logical), "an "+string(logical)))
 		}
 		measures = slices.Concat(measures, r.keyMeasures(of, root, &contract.Key{Keys: c.Keys}), r.mapperMeasures(of))
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
 )
@@ -46,10 +48,11 @@ func Recent(t *catalog.Table, by string, limit int, columns ...string) Sample {
 
 // String says which rows they are, as in "the 100 rows with the highest id".
 func (s Sample) String() string {
+	rows := english.Plural(s.limit, "row", "")
 	if s.By == nil {
-		return fmt.Sprintf("%d rows in no order", s.limit)
+		return rows + " in no order"
 	}
-	return fmt.Sprintf("the %d rows with the highest %s", s.limit, ident.List(s.By))
+	return "the " + rows + " with the highest " + ident.List(s.By)
 }
 
 // covers reports whether an index has every row.

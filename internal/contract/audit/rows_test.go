@@ -3,6 +3,7 @@ package audit
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,7 +91,7 @@ var rowsCases = []rowsCase{
 }
 
 func TestRows(t *testing.T) {
-	cases := append(rowsCases, payloadCases...)
+	cases := slices.Concat(rowsCases, payloadCases)
 	db := pgtest.Subscriber(t).NewDB(t)
 	var create strings.Builder
 	for i, c := range cases {

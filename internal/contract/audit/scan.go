@@ -113,7 +113,7 @@ func number(text *string) int64 {
 func (r *reading) passed(what string, t tally) {
 	if t.whole || t.enough {
 		r.result.Held++
-	} else {
+	} else if !slices.Contains(r.unsettled, what) {
 		r.unsettled, r.part = append(r.unsettled, what), t.scope
 	}
 }

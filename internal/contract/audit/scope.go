@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/schemalag/schemalag/internal/contract"
@@ -71,7 +72,7 @@ func (r *reading) eventScopes() []scope {
 
 // among says which rows were counted, as in "3 of the 12 rows on the subscriber".
 func (r *reading) among(n int64, t tally) string {
-	return fmt.Sprintf("%d of %s on the %s", n, r.rowsRead(t), r.side)
+	return fmt.Sprintf("%s of %s on the %s", humanize.Comma(n), r.rowsRead(t), r.side)
 }
 
 func (r *reading) rowsRead(t tally) string {
@@ -97,6 +98,6 @@ func (r *reading) reportUnsettled() {
 	if by := r.recentBy(); by != "" && r.sample(scope{by: by}).Sorts && r.table.IsTable() {
 		probe += fmt.Sprintf(" An index on %s lets the most recent rows be found.", ident.Quote(by))
 	}
-	r.add(r.Unchecked(r.of, contract.Place{}, fmt.Sprintf("%s could not be read whole within %s on the %s, so %s were read. They prove no breach, and leave open %s.",
+	r.add(r.Unchecked(r.of, contract.Place{}, fmt.Sprintf("%s could not be read whole within %s on the %s, so %s were read. These neither break nor settle the promises on %s.",
 		r.table.Name, r.run.Timeout, r.side, r.sample(r.part), english.WordSeries(list, "and")), probe))
 }

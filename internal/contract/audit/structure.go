@@ -29,7 +29,7 @@ type fault struct {
 }
 
 // judge asks each side about one promise, and makes one finding of two sides with the same fault.
-func (l *ledger) judge(of contract.Subject, sides []diff.Side, promised string, ask func(diff.Side) fault) (held bool) {
+func (l *ledger) judge(of contract.Subject, sides []diff.Side, promised string, ask func(diff.Side) fault) {
 	before := len(l.result.Findings)
 	faults := make([]fault, len(sides))
 	for i, side := range sides {
@@ -50,10 +50,9 @@ func (l *ledger) judge(of contract.Subject, sides []diff.Side, promised string, 
 			side: sides[i], repair: []string{fmt.Sprintf("%s, on %s.", f.repair, where), l.askOwner(of, "that says so")},
 		})
 	}
-	if held = len(l.result.Findings) == before; held {
+	if len(l.result.Findings) == before {
 		l.result.Held++
 	}
-	return held
 }
 
 func (l *ledger) table(of contract.Subject, contracts []*contract.Contract) {
