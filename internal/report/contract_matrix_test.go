@@ -34,14 +34,15 @@ func TestMatrixAndShadowInEveryFormat(t *testing.T) {
 	matrix, shadow := versionReports(t, "payments")
 	hostileMatrix, hostileShadow := versionReports(t, hostile)
 	for name, docs := range map[string][2]Document{"contract-matrix": {matrix, hostileMatrix}, "contract-shadow": {shadow, hostileShadow}} {
-		got := fmt.Sprintf("exit %d\n", docs[0].page().code)
+		var got strings.Builder
+		fmt.Fprintf(&got, "exit %d\n", docs[0].page().code)
 		for _, format := range []Format{Text, Markdown, Nagios, JSON, GitHub, JUnit} {
-			got += fmt.Sprintf("-- %s --\n%s", format, mustRender(t, docs[0], format, false, screen{}))
+			fmt.Fprintf(&got, "-- %s --\n%s", format, mustRender(t, docs[0], format, false, screen{}))
 			if out := mustRender(t, docs[1], format, true, screen{}); strings.ContainsAny(out, "\x1b\u202e\u009b") {
 				t.Errorf("%s as %s has control characters:\n%q", name, format, out)
 			}
 		}
-		golden(t, name, got)
+		golden(t, name, got.String())
 	}
 
 	matrix.Acks = map[diff.ID]Ack{}
