@@ -108,7 +108,7 @@ func (a *app) eachSite(cfg *config.Config, files []string, visit func(contractSi
 			if err != nil {
 				return err
 			}
-			return errors.Join(monitor.KeepShadows(a.ctx, site.run.Site, state, shadows), state.Close())
+			return errors.Join(monitor.KeepShadows(a.ctx, site.run.Site, state, pair.contracts, shadows), state.Close())
 		}
 		if site.shadows, err = monitor.Shadows(a.ctx, site.run.Site, state); err == nil {
 			err = visit(site)

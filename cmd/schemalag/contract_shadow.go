@@ -1,11 +1,9 @@
 package main
 
 import (
-	"slices"
 	"time"
 
 	"github.com/schemalag/schemalag/internal/config"
-	"github.com/schemalag/schemalag/internal/contract"
 	"github.com/schemalag/schemalag/internal/contract/meaning"
 	"github.com/schemalag/schemalag/internal/report"
 )
@@ -37,7 +35,7 @@ func (c *contractShadowCmd) Run(a *app) error {
 				doc.Comparisons = append(doc.Comparisons, report.PairShadow{Pair: site.Name, Shadowed: record})
 			}
 		}
-		if records = append(records, site.otherShadows()...); len(records)+len(site.shadows) > 0 && a.ctx.Err() == nil {
+		if len(records)+len(site.shadows) > 0 && a.ctx.Err() == nil {
 			if err := site.keep(records); err != nil {
 				result.Notes = append(result.Notes, "The counts were not kept, so they add to no quiet time: "+err.Error())
 			}
@@ -50,12 +48,4 @@ func (c *contractShadowCmd) Run(a *app) error {
 	}
 	a.applyAcks(cfg, &doc.Judged)
 	return a.print(doc, c.All)
-}
-
-// otherShadows returns the stored comparisons of versions whose files were not given, which must keep their quiet time.
-func (s contractSite) otherShadows() []meaning.Shadowed {
-	given := func(id, version string) bool {
-		return slices.ContainsFunc(s.contracts, func(c *contract.Contract) bool { return c.ID == id && c.Version == version })
-	}
-	return slices.DeleteFunc(slices.Clone(s.shadows), func(r meaning.Shadowed) bool { return given(r.Contract, r.Old) && given(r.Contract, r.New) })
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	contractUnreadable diff.RuleName = "contract-unreadable"
-	contractShadow     diff.RuleName = "contract-shadow"
+	contractShadow     diff.RuleName = "contract-shadow-differs"
 
 	promiseHolds = "the same check of the contract passes now"
 	promiseGone  = "no contract in force promises this any more"

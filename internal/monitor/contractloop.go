@@ -105,7 +105,7 @@ func (j *contractJob) run(ctx context.Context, state *store.Store) {
 		earlier, err := Shadows(ctx, run.Site, state)
 		var shadows []meaning.Shadowed
 		if shadows, j.shadowed = meaning.Shadow(ctx, run, j.contracts, earlier, began); err == nil {
-			err = KeepShadows(ctx, run.Site, state, shadows)
+			err = KeepShadows(ctx, run.Site, state, j.contracts, shadows)
 		}
 		if err != nil {
 			j.shadowed.Notes = append(j.shadowed.Notes, "The shadow comparison could not be stored: "+err.Error())

@@ -157,7 +157,16 @@ func Shadows(ctx context.Context, site contract.Site, state *store.Store) ([]mea
 	return state.Shadows(ctx, store.OriginOf(site.Consumer().Server))
 }
 
-// KeepShadows replaces what [Shadows] returns.
-func KeepShadows(ctx context.Context, site contract.Site, state *store.Store, shadows []meaning.Shadowed) error {
-	return state.SaveShadows(ctx, store.OriginOf(site.Consumer().Server), shadows)
+// KeepShadows replaces the comparisons among these contracts. Those of other
+// versions stay, so that a file which was left out costs no quiet time.
+func KeepShadows(ctx context.Context, site contract.Site, state *store.Store, contracts []*contract.Contract, shadows []meaning.Shadowed) error {
+	given := func(id, version string) bool {
+		return slices.ContainsFunc(contracts, func(c *contract.Contract) bool { return c.ID == id && c.Version == version })
+	}
+	others, err := Shadows(ctx, site, state)
+	if err != nil {
+		return err
+	}
+	others = slices.DeleteFunc(others, func(s meaning.Shadowed) bool { return given(s.Contract, s.Old) && given(s.Contract, s.New) })
+	return state.SaveShadows(ctx, store.OriginOf(site.Consumer().Server), slices.Concat(shadows, others))
 }

@@ -32,8 +32,9 @@ type breach struct {
 	at      contract.Place
 	message string
 	// promised is what the reader relies on, and seen what is there instead.
-	promised string
-	seen     []diff.Evidence
+	promised  string
+	seen      []diff.Evidence
+	renamedTo diff.Object
 	// repair says what to do, in order, on side.
 	side   diff.Side
 	repair []string
@@ -41,7 +42,7 @@ type breach struct {
 
 // broken records a breach, which is reproduced if rows show it.
 func (l *ledger) broken(of contract.Subject, b breach) {
-	f := diff.Finding{Rule: b.rule, Message: b.message, Rerun: "schemalag contract check"}
+	f := diff.Finding{Rule: b.rule, Message: b.message, RenamedTo: b.renamedTo, Rerun: "schemalag contract check"}
 	if slices.ContainsFunc(b.seen, func(e diff.Evidence) bool { return e.Source == diff.Rows }) {
 		f.Status, f.When = diff.Reproduced, diff.SomeValues
 	}

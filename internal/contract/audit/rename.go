@@ -12,18 +12,22 @@ import (
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
-func renamed(old, name, guess string) fault {
-	if guess != "" {
-		return fault{
-			"contract-renamed", fmt.Sprintf("it is not there, and may now be %s (a guess: %s)", name, guess),
-			fmt.Sprintf("If %s is the same, rename it back to %s", name, old),
-		}
+// renamed is the fault of a table or column that is now called otherwise. guess says why that is only thought so.
+func renamed(old string, table catalog.Name, column, guess string) fault {
+	f := fault{rule: "contract-renamed", now: diff.Object{Schema: table.Schema, Name: table.Name, Column: column}}
+	name := table.String()
+	if column != "" {
+		name = ident.Quote(column)
 	}
-	return fault{"contract-renamed", "it has been renamed to " + name, fmt.Sprintf("Rename %s back to %s", name, old)}
+	if f.fact, f.repair = "it has been renamed to "+name, fmt.Sprintf("Rename %s back to %s", name, old); guess != "" {
+		f.fact = fmt.Sprintf("it is not there, and may now be %s (a guess: %s)", name, guess)
+		f.repair = fmt.Sprintf("If %s is the same, rename it back to %s", name, old)
+	}
+	return f
 }
 
 func gone(name string) fault {
-	return fault{"contract-gone", "it is not there", "Bring " + name + " back with its data"}
+	return fault{rule: "contract-gone", fact: "it is not there", repair: "Bring " + name + " back with its data"}
 }
 
 // lostTable says what has become of a table. Its OID survives a rename, and so does the name of its primary key.
@@ -33,7 +37,7 @@ func (s *survey) lostTable(side diff.Side, promise *contract.Table) fault {
 	var likely []*catalog.Table
 	for _, t := range s.Snapshot(side).Tables {
 		if slices.ContainsFunc(former, func(old *catalog.Table) bool { return old.OID == t.OID }) {
-			return renamed(name.String(), t.Name.String(), "")
+			return renamed(name.String(), t.Name, "", "")
 		}
 		if t.Name.Schema == name.Schema &&
 			slices.ContainsFunc(t.Indexes, func(i catalog.Index) bool { return i.Name == name.Name+"_pkey" }) &&
@@ -42,7 +46,7 @@ func (s *survey) lostTable(side diff.Side, promise *contract.Table) fault {
 		}
 	}
 	if former == nil && len(likely) == 1 {
-		return renamed(name.String(), likely[0].Name.String(), "that has the promised columns, and its primary key has the old name")
+		return renamed(name.String(), likely[0].Name, "", "that has the promised columns, and its primary key has the old name")
 	}
 	return gone(name.String())
 }
@@ -58,7 +62,7 @@ func (s *survey) lostColumn(side diff.Side, table *contract.Table, t *catalog.Ta
 		}
 		known = true
 		if i := slices.IndexFunc(t.Columns, func(c catalog.Column) bool { return c.Number == was.Number }); i >= 0 {
-			return renamed(name, ident.Quote(t.Columns[i].Name), "")
+			return renamed(name, t.Name, t.Columns[i].Name, "")
 		}
 	}
 	if known {
@@ -72,7 +76,7 @@ func (s *survey) lostColumn(side diff.Side, table *contract.Table, t *catalog.Ta
 		}
 	}
 	if len(likely) == 1 {
-		return renamed(name, ident.Quote(likely[0]), "the contract does not name that, and it has a fitting type and a like name or place")
+		return renamed(name, t.Name, likely[0], "the contract does not name that, and it has a fitting type and a like name or place")
 	}
 	return gone(name)
 }

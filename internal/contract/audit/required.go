@@ -24,7 +24,7 @@ func (l *ledger) required(of contract.Subject, sides []diff.Side) {
 		}
 		switch refusesNull(l.Snapshot(side), t, of.Column.Name) {
 		case logic.Broken:
-			return fault{"contract-required", "no constraint keeps NULL out", "Fill the rows that have NULL in " + name + " and set it NOT NULL"}
+			return fault{rule: "contract-required", fact: "no constraint keeps NULL out", repair: "Fill the rows that have NULL in " + name + " and set it NOT NULL"}
 		case logic.Unknown:
 			l.add(l.Unchecked(of, contract.Place{},
 				fmt.Sprintf("On the %s, %s has no NOT NULL, and it could not be told whether a CHECK or its formula keeps NULL out.", side, name),

@@ -55,6 +55,6 @@ func (l *ledger) columnType(of contract.Subject, sides []diff.Side, tableOn func
 		if typeOf(snap, have).keeps(snap, promise) {
 			return fault{}
 		}
-		return fault{"contract-retyped", "it is " + have.SQL, fmt.Sprintf("Convert %s back to %s", name, want)}
+		return fault{rule: "contract-retyped", fact: "it is " + have.SQL, repair: fmt.Sprintf("Convert %s back to %s", name, want)}
 	})
 }

@@ -26,6 +26,8 @@ func Structure(site contract.Site, contracts []*contract.Contract) contract.Resu
 type fault struct {
 	rule         diff.RuleName
 	fact, repair string
+	// now is the new name of what was renamed.
+	now diff.Object
 }
 
 // judge asks each side about one promise, and makes one finding of two sides with the same fault.
@@ -46,7 +48,7 @@ func (l *ledger) judge(of contract.Subject, sides []diff.Side, promised string, 
 		}
 		l.broken(of, breach{
 			rule: f.rule, message: fmt.Sprintf("The contract promises %s. On %s, %s.", promised, where, f.fact),
-			promised: "the contract promises " + promised, seen: seen,
+			promised: "the contract promises " + promised, seen: seen, renamedTo: f.now,
 			side: sides[i], repair: []string{fmt.Sprintf("%s, on %s.", f.repair, where), l.askOwner(of, "that says so")},
 		})
 	}
@@ -88,7 +90,7 @@ func (l *ledger) column(of contract.Subject, sides []diff.Side, tableOn func(dif
 		case c == nil && side == diff.Publisher && l.local(t.Name, promise.Name):
 			l.note("%s.%s is not on the publisher. The subscriber fills it itself.", t.Name, name)
 		case side == diff.Subscriber && l.starved(t, promise.Name):
-			return fault{"contract-gone", "its values do not arrive: the publication leaves it out", "Have " + name + " published, and fill it in the rows that have arrived"}
+			return fault{rule: "contract-gone", fact: "its values do not arrive: the publication leaves it out", repair: "Have " + name + " published, and fill it in the rows that have arrived"}
 		case c == nil:
 			return l.lostColumn(side, of.Table, t, promise)
 		}
