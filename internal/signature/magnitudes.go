@@ -52,6 +52,15 @@ func (m magnitudes) curve(low, high, by, floor int) curve {
 	return c
 }
 
+// tail is the share of the values above the i-th step, or of the others if direction is negative.
+func (c curve) tail(i, direction int) float64 {
+	share := c[max(0, min(i, len(c)-1))]
+	if direction > 0 {
+		return 1 - share
+	}
+	return share
+}
+
 // shift is the best account of a change as a share of the values moving by one factor.
 type shift struct {
 	steps int
@@ -59,8 +68,8 @@ type shift struct {
 	// distance is how many steps the average value would have to move to make the
 	// old distribution the new one, and misfit how many are left after the shift.
 	distance, misfit float64
-	// before and after are the distributions.
-	before, after curve
+	// before and after are the distributions, and moved is before after a whole shift.
+	before, moved, after curve
 }
 
 // fitShift tries every factor from 10 to 10,000 and their inverses, so that one
@@ -69,7 +78,7 @@ func fitShift(before, after magnitudes) shift {
 	const nearest, farthest = stepsPerDecade, 4 * stepsPerDecade
 	oldLow, oldHigh := before.span()
 	newLow, newHigh := after.span()
-	low, high := min(oldLow-farthest, newLow), max(oldHigh+farthest, newHigh)
+	low, high := min(oldLow-farthest, newLow)-1, max(oldHigh+farthest, newHigh)
 	// Where nothing is under 1, values that were divided to less have become 0.
 	floor := low
 	if min(oldLow, newLow) >= 0 {
@@ -88,7 +97,7 @@ func fitShift(before, after magnitudes) shift {
 			}
 			share := movedShare(best.before, moved, best.after)
 			if left := misfit(best.before, moved, best.after, share); left < best.misfit {
-				best.steps, best.share, best.misfit = steps, share, left
+				best.steps, best.share, best.misfit, best.moved = steps, share, left, moved
 			}
 		}
 	}

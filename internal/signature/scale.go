@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -83,19 +84,20 @@ func (s shift) changesUnit() bool {
 	return s.factor() != 0 && s.share >= leastShifted && s.misfit <= min(looseFit*s.distance, worstFit)
 }
 
-// newGround reports whether values have come to where there were few. Humps that
-// were there already and only change their weights have not.
-func (b *scaleBaseline) newGround(s shift, r reading) bool {
+// newGround reports whether values have come to where there were few, and as far
+// as the shift takes them. Humps that only change their weights have not.
+func (b *scaleBaseline) newGround(s shift, r reading) (found bool) {
+	const histogramBucket = 0.01
 	for i := range s.before {
-		before, after := s.before[i], s.after[i]
-		if s.steps > 0 {
-			before, after = 1-before, 1-after
+		before, after := s.before.tail(i, s.steps), s.after.tail(i, s.steps)
+		// The moved values may lie a step nearer than the best whole number of steps.
+		if after+histogramBucket < s.share*s.moved.tail(i+cmp.Compare(s.steps, 0), s.steps)/4 {
+			return false
 		}
-		if after *= r.size; after >= tailGrowth*before+tailRise && beyondNoise(before, b.Values, after, r.values()) {
-			return true
-		}
+		after *= r.size
+		found = found || after >= tailGrowth*before+tailRise && beyondNoise(before, b.Values, after, r.values())
 	}
-	return false
+	return found
 }
 
 // expected reports whether the column's past explains the shift.

@@ -18,32 +18,30 @@ import (
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // shelf keeps signatures as the store does, in JSON.
-type shelf map[catalog.Name][]byte
+type shelf map[catalog.Name]struct{ stamp, body string }
 
-func (s shelf) Stamps(ctx context.Context) (map[catalog.Name]string, error) {
+func (s shelf) Stamps(context.Context) (map[catalog.Name]string, error) {
 	stamps := map[catalog.Name]string{}
-	for name := range s {
-		kept, err := s.Load(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		stamps[name] = kept.Stamp
+	for name, kept := range s {
+		stamps[name] = kept.stamp
 	}
 	return stamps, nil
 }
 
 func (s shelf) Load(_ context.Context, name catalog.Name) (kept *signature.Signature, err error) {
-	if s[name] != nil {
-		err = json.Unmarshal(s[name], &kept)
+	if row, ok := s[name]; ok {
+		err = json.Unmarshal([]byte(row.body), &kept)
 	}
 	return kept, err
 }
 
-func (s shelf) Save(_ context.Context, signatures []*signature.Signature) (err error) {
+func (s shelf) Save(_ context.Context, signatures []*signature.Signature) error {
 	for _, kept := range signatures {
-		if s[kept.Table], err = json.Marshal(kept); err != nil {
+		body, err := json.Marshal(kept)
+		if err != nil {
 			return err
 		}
+		s[kept.Table] = struct{ stamp, body string }{kept.Stamp, string(body)}
 	}
 	return nil
 }

@@ -17,8 +17,9 @@ var (
 	seeds         = flag.Int("seeds", 1, "how often to play each story")
 	storyRows     = flag.Int("rows", 3000, "the rows that a story's table begins with")
 	target        = flag.Int("target", 100, "the statistics target; ANALYZE samples 300 times as many rows")
-	pgbenchScale  = flag.Int("pgbench-scale", 1, "")
-	pgbenchRuns   = flag.Int("pgbench-runs", 3, "")
+	manyTables    = flag.Int("tables", 210, "how many tables to read")
+	pgbenchScale  = flag.Int("pgbench-scale", 1, "its scale factor")
+	pgbenchRuns   = flag.Int("pgbench-runs", 3, "how often to run it")
 	pgbenchLength = flag.Int("pgbench-transactions", 600, "in each run")
 )
 

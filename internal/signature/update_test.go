@@ -58,7 +58,7 @@ func TestEachTopicIsAskedOnceThroughPgbouncer(t *testing.T) {
 	w.expect(1)
 	for _, kept := range w.shelf {
 		for _, value := range []string{"s3cret", "note 1", "1235567", "12355.67"} {
-			if strings.Contains(string(kept), value) {
+			if strings.Contains(kept.body, value) {
 				t.Errorf("%q is kept: %s", value, kept)
 			}
 		}
@@ -156,4 +156,18 @@ func TestSteadyPgbenchRaisesNoQuestion(t *testing.T) {
 	if questions := w.update().Questions; len(questions) != 1 || questions[0].Object.Column != "delta" {
 		t.Errorf("after a real shift: %v", questions)
 	}
+}
+
+func TestStatisticsOfFarFewerRowsAreNoBaseline(t *testing.T) {
+	t.Parallel()
+	w := watch(t, pgtest.Publisher(t), "monitor", `CREATE TABLE t WITH (autovacuum_enabled = off) AS
+		SELECT 'test' AS status FROM generate_series(1, 20); CREATE PUBLICATION pub FOR TABLE t`)
+	w.analyze("t")
+	w.db.Exec(t, "INSERT INTO t SELECT 'live' FROM generate_series(1, 2000); VACUUM t")
+	pgtest.Eventually(t, "the rows and the VACUUM to be counted", func() bool {
+		return w.db.Value(t, "SELECT n_mod_since_analyze >= 2000 AND vacuum_count = 1 FROM pg_stat_user_tables") == "t"
+	})
+	w.expect(1)
+	w.analyze("t")
+	w.expect(1)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/contract/meaning"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/notify"
 )
@@ -26,6 +27,10 @@ func sampleLabel() catalog.File {
 	return catalog.File{Label: "v1", Publisher: snapshot("db1", "a", 1), Subscriber: snapshot("db2", "a", 1)}
 }
 
+func sampleShadows() []meaning.Shadowed {
+	return []meaning.Shadowed{{Contract: "payments", Old: "1.0.0", New: "2.0.0", Object: finding("amount").Object, Rows: 9, At: start, QuietSince: start}}
+}
+
 func makeSample(t *testing.T) {
 	dir, ctx := t.TempDir(), t.Context()
 	s := must(Open(ctx, dir))
@@ -38,6 +43,7 @@ func makeSample(t *testing.T) {
 	check(t, s.SaveLabel(ctx, "shop", sampleLabel(), false))
 	must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "b", 2)))
 	check(t, s.Signatures("shop").Ask(ctx, Origin{}, asking(start), unsent, nil))
+	check(t, s.SaveShadows(ctx, Origin{Database: "shop"}, sampleShadows()))
 	check(t, s.Close())
 	check(t, os.WriteFile(samplePath(version), must(os.ReadFile(filepath.Join(dir, fileName))), 0o644))
 }
@@ -71,6 +77,10 @@ func TestSamples(t *testing.T) {
 			equal(t, 2, len(kept.Observe(payments, true, start)))
 		} else {
 			equal(t, 0, len(must(shelf.Stamps(ctx))))
+		}
+
+		if v >= 3 {
+			equal(t, sampleShadows(), must(s.Shadows(ctx, Origin{Database: "shop"})))
 		}
 
 		timelines := map[string]string{}
