@@ -20,6 +20,7 @@ const (
 	maxExpanded = 8 << 20
 	maxExamples = 1000
 	maxPieces   = 1000
+	maxSQL      = 256 << 10
 	maxFaults   = 50
 )
 

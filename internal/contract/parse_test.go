@@ -144,9 +144,9 @@ func TestStoredJSON(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	bomb := head + "x-0: &a0 [lol]\n"
+	bomb := []string{head, "x-0: &a0 [lol]"}
 	for i := range 9 {
-		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		bomb = append(bomb, fmt.Sprintf("x-%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9)))
 	}
 	for _, c := range [][2]string{
 		{"", "f: the file is empty"},
@@ -165,7 +165,7 @@ func TestFaults(t *testing.T) {
 		{head + custom("retirement", "{quietShadow: 7}"), "is not a duration"},
 		{head + "x-a: &a [*a]", "nested more than 40 deep"},
 		{head + "x-a: " + strings.Repeat("[", 10_000), "nested more than 40 deep"},
-		{bomb, "aliases make the file larger"},
+		{strings.Join(bomb, "\n"), "aliases make the file larger"},
 		{head + strings.Repeat("#", MaxBytes), "f: larger than the limit of 2 MiB"},
 		{withColumn("}\n  - {name: d, physicalName: c"), `f:9: the column "c" is already listed on line 8`},
 		{withColumn("requierd: true"), `f:8: unknown key "requierd"; did you mean "required"?`},
@@ -183,7 +183,8 @@ func TestFaults(t *testing.T) {
 		{withColumn(custom("readerView", "v")), "name the view and its column"},
 		{withColumn(custom("examples", "[{stored: 1, expected: 2}]")), `did you mean "expect"?`},
 		{withColumn(custom("examples", "["+strings.Repeat("{stored: 1},", maxExamples+1)+"]")), "more than 1000 examples"},
-		{withColumn("quality: [" + strings.Repeat("{query: '1', mustBe: 1},", maxPieces+1) + "]"), "more than 1000 pieces of SQL"},
+		{withColumn("quality: [" + strings.Repeat("{query: '1', mustBe: 1},", maxPieces+1) + "]"), "more than 1000 pieces"},
+		{withColumn("quality: [&q {query: '1 --" + strings.Repeat("x", 60_000) + "', mustBe: 1}, *q, *q, *q, *q]"), "256 KiB of SQL"},
 		{withColumn("quality: [{query: 'WITH d AS (DELETE FROM {object}) SELECT 1', mustBe: 1}]"), "f:8: query: the SELECT writes"},
 		{withColumn("quality: [{metric: nulValues}]"), `did you mean "nullValues"?`},
 		{withColumn("quality: [{metric: nullValues, mustBe: 1e999999999}]"), "want a number"},

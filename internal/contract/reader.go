@@ -22,6 +22,8 @@ type reader struct {
 	schema           string
 	faults, doubts   []Fault
 	examples, pieces int
+	// sqlBytes counts an alias each time that it is used.
+	sqlBytes int
 }
 
 // entry is a key of a mapping, or an item of a list under that key. The zero entry is one that the file does not have.
@@ -184,10 +186,8 @@ func (r *reader) sql(e entry, text string) *SQL {
 	if text == "" {
 		return nil
 	}
-	if r.pieces++; r.pieces > maxPieces {
-		if r.pieces == maxPieces+1 {
-			r.fail(e.Place, "the file has more than %d pieces of SQL; split it", maxPieces)
-		}
+	if r.pieces, r.sqlBytes = r.pieces+1, r.sqlBytes+len(text); r.pieces > maxPieces || r.sqlBytes > maxSQL {
+		r.fail(Place{File: r.file}, "the file has more than %d pieces or %d KiB of SQL; split it", maxPieces, maxSQL>>10)
 		return nil
 	}
 	q, err := fence.Vet(text)

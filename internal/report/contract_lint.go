@@ -63,7 +63,7 @@ func (l Lint) layOut(w writer, all bool) {
 		w.item("missing", gapSubject(group[0]), "version "+group[0].Contract.Version)
 		var rows [][]string
 		for _, g := range group {
-			rows = append(rows, []string{g.Place.String(), string(g.Part), g.Message})
+			rows = append(rows, []string{fmt.Sprint(g.Place), string(g.Part), g.Message})
 		}
 		w.table([]string{"Place", "Part", "What to do"}, rows)
 	}

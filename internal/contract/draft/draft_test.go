@@ -79,8 +79,8 @@ func TestDraft(t *testing.T) {
 		var got []string
 		for _, column := range c.Tables[2].Columns {
 			line := fmt.Sprint(column.Name, " ", column.Logical, " ", column.Required, " ", column.Unique)
-			for _, rule := range column.Rules {
-				line += fmt.Sprint(" ", rule.Values)
+			if len(column.Rules) > 0 {
+				line += fmt.Sprint(" ", column.Rules[0].Values)
 			}
 			got = append(got, line)
 		}
