@@ -120,10 +120,10 @@ func TestFilterAndFields(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []history.Change{{
-		Kind: history.Retyped, Class: history.Column, Object: "public.kept.id", Table: catalog.Name{Schema: "public", Name: "kept"},
+		Kind: history.Retyped, Category: "retyped", Class: history.Column, Object: "public.kept.id", Table: catalog.Name{Schema: "public", Name: "kept"},
 		Before: "integer", After: "bigint", Line: "column public.kept.id retyped from integer to bigint",
 	}, {
-		Kind: history.Renamed, Class: history.Table, Object: "public.tmp_c", Table: catalog.Name{Schema: "public", Name: "tmp_c"},
+		Kind: history.Renamed, Category: "renamed", Class: history.Table, Object: "public.tmp_c", Table: catalog.Name{Schema: "public", Name: "tmp_c"},
 		Before: "public.leaves", After: "public.tmp_c", Line: "table public.tmp_c renamed from public.leaves",
 	}}
 	if diff := cmp.Diff(want, history.Changes(before, read(t, db, false), filter)); diff != "" {
