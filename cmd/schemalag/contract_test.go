@@ -36,10 +36,10 @@ func newPayments(t *testing.T) payments {
 	func() {
 		creatingRole.Lock()
 		defer creatingRole.Unlock()
-		pub.Exec(t, example(t, "both.sql")+example(t, "publisher.sql"))
+		pub.Exec(t, example(t, "both.sql")+example(t, "publisher.sql")+"CREATE PUBLICATION pub FOR ALL TABLES")
 		sub.Exec(t, example(t, "both.sql")+example(t, "subscriber.sql"))
 	}()
-	link := pgtest.Subscribe(t, pub, sub, pgtest.LinkOptions{Publications: "payments", With: "copy_data = true"})
+	link := pgtest.Subscribe(t, pub, sub, pgtest.LinkOptions{With: "copy_data = true"})
 	link.Settle(t)
 	u := dbaOf(t, link, "monitor").with("SCHEMALAG_CONTRACT_ROLE=contracts")
 	u.write("v1.yaml", example(t, "contracts/payments-1.yaml"))
@@ -82,8 +82,8 @@ func TestPaymentsExample(t *testing.T) {
 	p.on(p.link.Pub.DSN("app"), "").finds(2, check, want...)
 	p.on("", p.link.Sub.DSN("app")).finds(2, check, want[2:]...)
 
-	contains(t, p.run(2, patiently("contract matrix v1.yaml v2.yaml")...).stdout, "1.0.0", "2.0.0")
-	contains(t, p.run(2, patiently("contract shadow v1.yaml v2.yaml")...).stdout, "public.payments.amount")
+	contains(t, p.run(2, patiently("contract matrix v1.yaml v2.yaml")...).stdout, "writer 2.0.0  yes / no ")
+	contains(t, p.run(2, patiently("contract shadow v1.yaml v2.yaml")...).stdout, "public.payments.amount  132 of 280 differ")
 }
 
 func TestContractsThatMustNotRun(t *testing.T) {

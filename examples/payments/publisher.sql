@@ -16,5 +16,4 @@ CREATE PROCEDURE take_payments(n int) LANGUAGE sql AS $$
         order_event(dollars) event
 $$;
 
-CREATE PUBLICATION payments FOR TABLE payments;
 CALL take_payments(200);
