@@ -43,6 +43,9 @@ func (c *checkCmd) Run(a *app) error {
 		outcomes = monitor.CheckRows(a.ctx, cfg.Pairs, state, options)
 	}
 	endProgress()
+	for i, out := range outcomes {
+		outcomes[i].Notes = append(out.Notes, monitor.SignatureNotes(a.ctx, state, out, time.Now())...)
+	}
 	return a.printOutcomes(cfg, state, stateErr, monitor.RunContracts(a.ctx, outcomes, state, c.ShowValues), c.All)
 }
 

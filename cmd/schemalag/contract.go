@@ -100,7 +100,7 @@ func (a *app) eachSite(cfg *config.Config, files []string, visit func(contractSi
 	}
 	for _, pair := range pairs {
 		site := contractSite{promisedPair: pair}
-		if site.run, err = monitor.Visit(a.ctx, pair.Pair, state, pair.contracts); err != nil {
+		if site.run, site.contracts, err = monitor.Visit(a.ctx, pair.Pair, state, pair.contracts); err != nil {
 			return fmt.Errorf("%s: %w", pair.Name, err)
 		}
 		site.keep = func(shadows []meaning.Shadowed) error {

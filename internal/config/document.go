@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/schemalag/schemalag/internal/yamlfile"
 )
 
 // document decodes YAML nodes into settings. The library's own decoding would
@@ -39,7 +40,7 @@ func (d document) scalar(into *setting) decoder {
 		*into = setting{origin: d.at(n, key), dir: filepath.Dir(d.path)}
 		if n.Kind != yaml.ScalarNode {
 			d.fail(into.origin, errors.New("want a single value"))
-		} else if !isNull(n) {
+		} else if !yamlfile.IsNull(n) {
 			into.text = strings.TrimSpace(n.Value)
 		}
 	}
@@ -49,12 +50,12 @@ func (d document) scalar(into *setting) decoder {
 func (d document) list(into *[]setting) decoder {
 	return func(key string, n *yaml.Node) {
 		items := []*yaml.Node{n}
-		if n.Kind == yaml.SequenceNode || isNull(n) {
+		if n.Kind == yaml.SequenceNode || yamlfile.IsNull(n) {
 			items = n.Content
 		}
 		*into = make([]setting, len(items))
 		for i, item := range items {
-			if d.scalar(&(*into)[i])(key, resolve(item)); !(*into)[i].isSet() {
+			if d.scalar(&(*into)[i])(key, yamlfile.Resolve(item)); !(*into)[i].isSet() {
 				d.fail(d.at(item, key), errors.New("an entry is empty"))
 			}
 		}
@@ -77,14 +78,14 @@ func (d document) section(origin *string, known keys) decoder {
 // inherits through "<<".
 func (d document) merge(known keys, parent string, n *yaml.Node, taken map[string]bool) {
 	if n.Kind != yaml.MappingNode {
-		if !isNull(n) {
+		if !yamlfile.IsNull(n) {
 			d.fail(d.at(n, parent), fmt.Errorf(`want "key: value" lines, with keys from %s`, strings.Join(known.names(), ", ")))
 		}
 		return
 	}
 	lines := map[string]int{}
 	var inherited []*yaml.Node
-	for key, value := range entries(n) {
+	for key, value := range yamlfile.Entries(n) {
 		name := strings.ToLower(key.Value)
 		switch {
 		case d.err != nil:
@@ -96,14 +97,14 @@ func (d document) merge(known keys, parent string, n *yaml.Node, taken map[strin
 		case name == "<<":
 			inherited = []*yaml.Node{value}
 		case known[name] == nil:
-			d.unknown(known, key, n.Style&yaml.FlowStyle != 0 && isNull(value))
+			d.unknown(known, key, n.Style&yaml.FlowStyle != 0 && yamlfile.IsNull(value))
 		case !taken[name]:
 			known[name](name, value)
 		}
 		lines[name], taken[name] = key.Line, true
 	}
 	for _, base := range inherited {
-		d.merge(known, parent, resolve(base), taken)
+		d.merge(known, parent, yamlfile.Resolve(base), taken)
 	}
 }
 
@@ -120,22 +121,3 @@ func (d document) unknown(known keys, key *yaml.Node, split bool) {
 }
 
 func (k keys) names() []string { return slices.Sorted(maps.Keys(k)) }
-
-func entries(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, value *yaml.Node) bool) {
-		for entry := range slices.Chunk(mapping.Content, 2) {
-			if !yield(resolve(entry[0]), resolve(entry[1])) {
-				return
-			}
-		}
-	}
-}
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/schemalag/schemalag/internal/textfile"
+	"github.com/schemalag/schemalag/internal/yamlfile"
 )
 
 const (
@@ -87,7 +88,7 @@ func (l *loader) readFile(path string) layer {
 func (d document) links(into *[]link) decoder {
 	return func(key string, n *yaml.Node) {
 		switch {
-		case isNull(n):
+		case yamlfile.IsNull(n):
 			return
 		case n.Kind != yaml.SequenceNode:
 			d.fail(d.at(n, key), errors.New(`want a list, with each link starting "- name: …"`))
@@ -111,7 +112,7 @@ func (d document) links(into *[]link) decoder {
 				"stream":          d.scalar(&k.stream),
 				"registry":        d.scalar(&k.registry),
 				"contracts":       d.list(&k.contracts),
-			})(key, resolve(item))
+			})(key, yamlfile.Resolve(item))
 			if !k.name.isSet() {
 				d.fail(d.at(item, key), errors.New("this link has no name"))
 			}
@@ -122,7 +123,7 @@ func (d document) links(into *[]link) decoder {
 
 func (d document) routes(into *[]route) decoder {
 	return func(key string, n *yaml.Node) {
-		if n.Kind != yaml.SequenceNode && !isNull(n) {
+		if n.Kind != yaml.SequenceNode && !yamlfile.IsNull(n) {
 			d.fail(d.at(n, key), errors.New(`want a list, with each entry starting "- channel: …"`))
 			return
 		}
@@ -130,7 +131,7 @@ func (d document) routes(into *[]route) decoder {
 			r := route{origin: d.at(item, key)}
 			d.mapping(keys{
 				"channel": d.scalar(&r.channel), "webhook": d.scalar(&r.webhook.value), "webhook_file": d.scalar(&r.webhook.file),
-			})(key, resolve(item))
+			})(key, yamlfile.Resolve(item))
 			*into = append(*into, r)
 		}
 	}
@@ -152,7 +153,7 @@ func (d document) checkVersion(root *yaml.Node) {
 	if root.Kind != yaml.MappingNode {
 		return
 	}
-	for key, value := range entries(root) {
+	for key, value := range yamlfile.Entries(root) {
 		if key.Value == "version" && value.Value != fileVersion {
 			d.fail(d.at(value, "version"), fmt.Errorf("this schemalag reads only version %s", fileVersion))
 		}

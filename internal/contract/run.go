@@ -9,16 +9,10 @@ import (
 	"github.com/schemalag/schemalag/internal/dsn"
 )
 
-// The defaults of [Options].
-const (
-	DefaultTimeout = 5 * time.Second
-	DefaultRows    = 10_000
-)
-
 // Options say how contracts are checked.
 type Options struct {
-	// Publisher and Subscriber log in as the role for contracts.
-	Publisher, Subscriber dsn.DSN
+	// PublisherLogin and SubscriberLogin have the role for contracts.
+	PublisherLogin, SubscriberLogin dsn.DSN
 	// Timeout bounds each statement.
 	Timeout time.Duration
 	// Rows is how many of a table's most recent rows stand for it where not all are read.
@@ -43,9 +37,9 @@ func NewRun(site Site, options Options) *Run {
 // Session returns the fenced session on one of [Site.Sides]. A side that has failed once is not tried again.
 func (r *Run) Session(ctx context.Context, side diff.Side) (*fence.Session, error) {
 	if r.sessions[side] == nil && r.refusals[side] == nil {
-		login := r.Options.Publisher
+		login := r.PublisherLogin
 		if side == diff.Subscriber {
-			login = r.Options.Subscriber
+			login = r.SubscriberLogin
 		}
 		r.sessions[side], r.refusals[side] = fence.Open(ctx, login, r.Timeout)
 	}

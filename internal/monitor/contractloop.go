@@ -96,7 +96,7 @@ func (j *contractJob) run(ctx context.Context, state *store.Store) {
 		j.took = time.Since(began)
 		close(j.done)
 	}()
-	run, err := Visit(ctx, j.pair, state, j.contracts)
+	run, contracts, err := Visit(ctx, j.pair, state, j.contracts)
 	if j.err = err; err != nil {
 		return
 	}
@@ -104,15 +104,15 @@ func (j *contractJob) run(ctx context.Context, state *store.Store) {
 	if j.shadow {
 		earlier, err := Shadows(ctx, run.Site, state)
 		var shadows []meaning.Shadowed
-		if shadows, j.shadowed = meaning.Shadow(ctx, run, j.contracts, earlier, began); err == nil {
-			err = KeepShadows(ctx, run.Site, state, j.contracts, shadows)
+		if shadows, j.shadowed = meaning.Shadow(ctx, run, contracts, earlier, began); err == nil {
+			err = KeepShadows(ctx, run.Site, state, contracts, shadows)
 		}
 		if err != nil {
 			j.shadowed.Notes = append(j.shadowed.Notes, "The shadow comparison could not be stored: "+err.Error())
 		}
 	}
 	if j.check {
-		j.checked = runSQL(ctx, run, j.contracts, state)
+		j.checked = runSQL(ctx, run, contracts, state)
 	}
 }
 

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -54,17 +55,24 @@ func (c *checker) holdStructure(ctx context.Context, out *Outcome) bool {
 	for _, link := range out.Links {
 		links = append(links, link.Link)
 	}
-	site, ok := c.site(ctx, links, c.binder.contracts)
+	h, ok := c.site(ctx, links, c.binder.contracts)
 	if ok {
-		out.hold(site, c.binder.contracts)
-		out.add(unreadable(site, c.binder.faults))
+		out.hold(h)
+		out.add(unreadable(h.site, c.binder.faults))
 	}
 	return ok
 }
 
-func (o *Outcome) hold(site contract.Site, contracts []*contract.Contract) {
-	o.held, o.Promises = held{site: site, contracts: contracts, pending: true}, site.Promises(contracts)
-	o.add(audit.Structure(site, contracts))
+func (o *Outcome) hold(h held) {
+	o.held, o.Promises = h, h.site.Promises(h.contracts)
+	result := audit.Structure(h.site, h.contracts)
+	for _, c := range contract.Checked(h.contracts) {
+		for _, doubt := range c.Doubts {
+			result.Findings = append(result.Findings, h.site.Unchecked(contract.Subject{Contract: c}, doubt.Place,
+				fmt.Sprintf("Line %d is not read as a promise: %s", doubt.Line, doubt.Message), "Mend the line. schemalag contract lint shows all like it."))
+		}
+	}
+	o.add(result)
 }
 
 func unreadable(site contract.Site, faults []contract.Fault) (r contract.Result) {
@@ -135,16 +143,16 @@ func RunContracts(ctx context.Context, outcomes []Outcome, state *store.Store, s
 func CheckContracts(ctx context.Context, pair config.Pair, state *store.Store, contracts []*contract.Contract, showValues bool) Outcome {
 	c := newChecker(pair, state)
 	defer c.close()
-	site, ok := c.visit(ctx, contracts)
+	h, ok := c.visit(ctx, contracts)
 	if !ok {
 		return c.failure()
 	}
-	out := Outcome{Pair: pair, File: site.File}
-	for _, link := range site.Links {
+	out := Outcome{Pair: pair, File: h.site.File}
+	for _, link := range h.site.Links {
 		out.Links = append(out.Links, Link{Link: link})
 	}
-	out.hold(site, contracts)
-	out.held.alone = true
+	h.alone = true
+	out.hold(h)
 	out.finishContracts(ctx, state, showValues)
 	return out
 }

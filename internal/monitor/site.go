@@ -13,20 +13,20 @@ import (
 )
 
 // Visit reads the sides that a pair has, one or both, for a check of contracts.
-// state may be nil. The run must be closed.
-func Visit(ctx context.Context, pair config.Pair, state *store.Store, contracts []*contract.Contract) (*contract.Run, error) {
+// It returns them with their names as the databases have them. state may be nil. The run must be closed.
+func Visit(ctx context.Context, pair config.Pair, state *store.Store, contracts []*contract.Contract) (*contract.Run, []*contract.Contract, error) {
 	c := newChecker(pair, state)
 	defer c.close()
-	site, ok := c.visit(ctx, contracts)
+	h, ok := c.visit(ctx, contracts)
 	if !ok {
-		return nil, c.unread()
+		return nil, nil, c.unread()
 	}
-	return newRun(site, pair), nil
+	return newRun(h.site, pair), h.contracts, nil
 }
 
-func (c *checker) visit(ctx context.Context, contracts []*contract.Contract) (site contract.Site, ok bool) {
+func (c *checker) visit(ctx context.Context, contracts []*contract.Contract) (h held, ok bool) {
 	if !c.read(ctx) {
-		return site, false
+		return h, false
 	}
 	var links []diff.Link
 	if c.pub.snap != nil && c.sub.snap != nil {
@@ -38,21 +38,22 @@ func (c *checker) visit(ctx context.Context, contracts []*contract.Contract) (si
 
 func newRun(site contract.Site, pair config.Pair) *contract.Run {
 	r := pair.Runner
-	return contract.NewRun(site, contract.Options{Publisher: r.Publisher, Subscriber: r.Subscriber, Timeout: r.Timeout, Rows: r.Rows})
+	return contract.NewRun(site, contract.Options{PublisherLogin: r.Publisher, SubscriberLogin: r.Subscriber, Timeout: r.Timeout, Rows: r.Rows})
 }
 
 // site returns the snapshots for contracts, with the text of the expressions on
 // the promised tables. ok is false if a server has failed.
-func (c *checker) site(ctx context.Context, links []diff.Link, contracts []*contract.Contract) (site contract.Site, ok bool) {
-	site = contract.Site{
+func (c *checker) site(ctx context.Context, links []diff.Link, contracts []*contract.Contract) (h held, ok bool) {
+	site := contract.Site{
 		Name: c.pair.Name, File: catalog.File{Publisher: c.pub.snap, Subscriber: c.sub.snap}, Links: links,
 		Earlier: sync.OnceValue(func() []catalog.File { return c.past.snapshots(ctx) }),
 	}
+	contracts = site.Resolve(contracts)
 	promised := map[catalog.Name]bool{}
 	for _, p := range site.Promises(contracts) {
 		promised[p.Object.Table()] = true
 	}
-	return site, c.each(func(s *server) error {
+	return held{site: site, contracts: contracts, pending: true}, c.each(func(s *server) error {
 		part := catalog.Snapshot{Types: s.snap.Types}
 		part.Tables = slices.DeleteFunc(slices.Clone(s.snap.Tables), func(t *catalog.Table) bool { return !promised[t.Name] })
 		if unread(&part) == 0 {

@@ -50,7 +50,7 @@ func (t *trial) audit(state monitor.Outcome) []diff.Finding {
 	for _, link := range state.Links {
 		site.Links = append(site.Links, link.Link)
 	}
-	findings := contract.Merge(audit.Structure(site, t.contracts).Findings)
+	findings := contract.Merge(audit.Structure(site, site.Resolve(t.contracts)).Findings)
 	return slices.DeleteFunc(findings, func(f diff.Finding) bool { return f.Impact == diff.Compatible })
 }
 

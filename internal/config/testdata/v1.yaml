@@ -24,6 +24,10 @@ rows:
   triggered: off
   budget: 5m
 
+contracts:
+  files: [contracts]
+  role: contracts
+
 notify:
   slack:
     token_file: slack.token

@@ -52,7 +52,7 @@ func newRun(t *testing.T, db *pgtest.DB, snap *catalog.Snapshot, role string) *c
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := contract.NewRun(contract.Site{File: catalog.File{Subscriber: snap}}, contract.Options{Subscriber: login, Timeout: time.Minute, Rows: 100})
+	run := contract.NewRun(contract.Site{File: catalog.File{Subscriber: snap}}, contract.Options{SubscriberLogin: login, Timeout: time.Minute, Rows: 100})
 	t.Cleanup(run.Close)
 	return run
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,7 +21,7 @@ type scope struct {
 }
 
 func (r *reading) sample(s scope, columns ...string) Sample {
-	return Recent(r.table, s.by, cmp.Or(r.run.Rows, contract.DefaultRows), columns...)
+	return Recent(r.table, s.by, r.run.Rows, columns...)
 }
 
 // from returns the FROM item for a scope. It asks for no more columns than it must, as the role may lack the others.

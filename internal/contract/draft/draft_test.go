@@ -65,7 +65,7 @@ func TestDraft(t *testing.T) {
 
 	t.Run("holds where it came from", func(t *testing.T) {
 		d, c := load(file, draft.Options{Tables: []pattern.Pattern{every}})
-		run := contract.NewRun(contract.Site{File: file}, contract.Options{Publisher: login, Timeout: time.Minute, Rows: 100})
+		run := contract.NewRun(contract.Site{File: file}, contract.Options{PublisherLogin: login, Timeout: time.Minute, Rows: 100})
 		defer run.Close()
 		result := audit.Structure(run.Site, []*contract.Contract{c})
 		result.Add(audit.Rows(t.Context(), run, []*contract.Contract{c}))

@@ -81,9 +81,9 @@ func newRun(t *testing.T, pub, sub *database, role string) *contract.Run {
 		}
 		return db.snapshot, login
 	}
-	site, options := contract.Site{}, contract.Options{Timeout: time.Minute}
-	site.Publisher, options.Publisher = side(pub)
-	site.Subscriber, options.Subscriber = side(sub)
+	site, options := contract.Site{}, contract.Options{Timeout: time.Minute, Rows: 10_000}
+	site.Publisher, options.PublisherLogin = side(pub)
+	site.Subscriber, options.SubscriberLogin = side(sub)
 	run := contract.NewRun(site, options)
 	t.Cleanup(run.Close)
 	return run

@@ -169,7 +169,7 @@ func (p *player) compare(ctx context.Context, pair readerPair) (tally, *setback)
 	read, rowSQL := recentRow(l, func(column string) bool {
 		return older.needs(column) || newer.needs(column) || slices.Contains(key, column)
 	})
-	count := tally{sample: audit.Recent(table, by, cmp.Or(p.Rows, contract.DefaultRows), read...)}
+	count := tally{sample: audit.Recent(table, by, p.Rows, read...)}
 	sql := fmt.Sprintf(shadowSQL, count.sample.SQL, keySQL(key), older.over(rowSQL, decisionsSQL), newer.over(rowSQL, decisionsSQL),
 		decisionText("older"), decisionText("newer"), shown)
 	result, err := p.query(ctx, p.reading, sql)
