@@ -21,7 +21,7 @@ demo: build
 	./schemalag demo
 
 test:
-	@scripts/setup.sh cc $(SERVERS) pgbouncer
+	@scripts/setup.sh cc $(SERVERS) pgbouncer promtool alertmanager chromium
 	go test $(TESTFLAGS) $(PACKAGES)
 
 test-matrix:

@@ -120,40 +120,45 @@ install_postgresql() {
 	fi
 }
 
-# has_pgbouncer looks where internal/pgtest does.
-has_pgbouncer() {
-	for program in pgbouncer /usr/sbin/pgbouncer "$shared_root/pgbouncer/bin/pgbouncer" "$data/postgresql/pgbouncer/bin/pgbouncer"; do
+# has_program NAME looks where internal/pgtest does.
+has_program() {
+	for program in "$1" "prometheus-$1" "/usr/sbin/$1" "$shared_root/$1/bin/$1" "$data/postgresql/$1/bin/$1"; do
 		"$program" --version >/dev/null 2>&1 && return 0
 	done
 	return 1
 }
 
-# Installing the package would start a service. Unpacking it starts nothing, and needs no root.
-unpack_pgbouncer() (
+# unpack NAME PACKAGE PATH: installing the package would start a service. Unpacking it starts nothing, and needs no root.
+unpack() (
 	have apt-get || exit 1
-	prefix=$pg_root/pgbouncer
-	say "Unpacking apt's pgbouncer package, with the libraries it lacks, into $prefix."
-	apt-cache show pgbouncer >/dev/null 2>&1 || can_apt "apt's package list" || exit 1
-	if can_apt pgbouncer </dev/null; then apt_update; fi
+	prefix=$pg_root/$1
+	say "Unpacking apt's $2 package, with the libraries it lacks, into $prefix."
+	apt-cache show "$2" >/dev/null 2>&1 || can_apt "apt's package list" || exit 1
+	if can_apt "$2" </dev/null; then apt_update; fi
 	debs=$(mktemp -d) || exit 1
 	trap 'rm -rf "$debs"' EXIT
-	libraries=$(apt-get install --simulate --no-install-recommends pgbouncer | sed -n 's/^Inst \(lib[^ ]*\) .*/\1/p' | grep -v perl)
+	libraries=$(apt-get install --simulate --no-install-recommends "$2" | sed -n 's/^Inst \(lib[^ ]*\) .*/\1/p' | grep -v -e perl -e '^libjs-' || true)
 	# shellcheck disable=SC2086 # one word a package
-	cd "$debs" && apt-get download -qq pgbouncer $libraries && mkdir -p "$prefix/bin" || exit 1
+	cd "$debs" && apt-get download -qq "$2" $libraries && mkdir -p "$prefix/bin" || exit 1
 	for deb in *.deb; do dpkg-deb --extract "$deb" "$prefix" || exit 1; done
-	cat >"$prefix/bin/pgbouncer" <<-'WRAPPER'
+	sed "s|@PATH@|$3|" >"$prefix/bin/$1" <<-'WRAPPER'
 		#!/bin/sh
 		prefix=${0%/bin/*}
 		LD_LIBRARY_PATH=$prefix/usr/lib
 		for dir in "$prefix"/usr/lib/*-linux-* "$prefix"/lib/*-linux-*; do LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$dir; done
 		export LD_LIBRARY_PATH
-		exec "$prefix/usr/sbin/pgbouncer" "$@"
+		exec "$prefix/@PATH@" "$@"
 	WRAPPER
-	chmod 755 "$prefix/bin/pgbouncer"
+	chmod 755 "$prefix/bin/$1"
 )
 
-install_pgbouncer() {
-	unpack_pgbouncer || brew_install pgbouncer || conda_install "$pg_root/pgbouncer" pgbouncer
+install_program() {
+	case $1 in
+	pgbouncer) unpack pgbouncer pgbouncer usr/sbin/pgbouncer || brew_install pgbouncer || conda_install "$pg_root/pgbouncer" pgbouncer ;;
+	promtool) unpack promtool prometheus usr/bin/promtool || brew_install prometheus || conda_install "$pg_root/promtool" prometheus ;;
+	alertmanager) unpack alertmanager prometheus-alertmanager usr/bin/prometheus-alertmanager ;;
+	chromium) can_apt Chromium && say "Installing chromium with apt." && apt_install chromium fonts-dejavu-core ;;
+	esac
 }
 
 # conda-forge's build calls itself "(devel)", so its package record has to tell the version.
@@ -175,15 +180,15 @@ ensure() {
 	"has_$2" "${3:-}" || fail "Could not install $1. Install it yourself, or put micromamba, mamba or conda on PATH and run this again."
 }
 
-[ $# -gt 0 ] || fail "Name what is needed: cc, postgresql, postgresql-N, pgbouncer, golangci-lint, docker-compose."
+[ $# -gt 0 ] || fail "Name what is needed: cc, postgresql, postgresql-N, pgbouncer, promtool, alertmanager, chromium, golangci-lint, docker-compose."
 for need in "$@"; do
 	case $need in
 	cc) ensure "a C compiler" cc ;;
 	postgresql) ensure "PostgreSQL $oldest or newer" postgresql ;;
 	postgresql-1[4-9] | postgresql-[2-9][0-9]) ensure "PostgreSQL ${need#*-}" postgresql "${need#*-}" ;;
-	pgbouncer) ensure pgbouncer pgbouncer ;;
+	pgbouncer | promtool | alertmanager | chromium) ensure "$need" program "$need" ;;
 	golangci-lint) ensure "golangci-lint $lint_version" lint ;;
 	docker-compose) ensure docker-compose compose ;;
-	*) fail "Cannot install '$need'. Choose from cc, postgresql, postgresql-N (from $oldest on), pgbouncer, golangci-lint, docker-compose." ;;
+	*) fail "Cannot install '$need'. Choose from cc, postgresql, postgresql-N (from $oldest on), pgbouncer, promtool, alertmanager, chromium, golangci-lint, docker-compose." ;;
 	esac
 done

@@ -32,13 +32,14 @@ type globals struct {
 	Format   report.Format `placeholder:"text" help:"One of text, json, markdown, nagios, github and junit. repair also has sql."`
 	Registry string        `placeholder:"DIR" help:"A registry of versions, with which check and watch compare the published tables ($$SCHEMALAG_REGISTRY)."`
 	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag)."`
+	StateDSN string        `name:"state-dsn" placeholder:"DSN" help:"A PostgreSQL database that keeps the state instead, which daemons can share ($$SCHEMALAG_STATE_DSN)."`
 }
 
 // load reads the settings, with a command's own flags added.
 func (g *globals) load(flags config.Overrides) (*config.Config, error) {
 	flags.Publisher, flags.Subscriber, flags.Links, flags.StateDir = g.Publisher, g.Subscriber, g.Link, g.StateDir
 	flags.Subscription, flags.Publications, flags.Include, flags.Exclude = g.Subscription, g.Publication, g.Include, g.Exclude
-	flags.Registry, flags.Contracts = g.Registry, slices.Concat(flags.Contracts, g.Contract)
+	flags.StateDSN, flags.Registry, flags.Contracts = g.StateDSN, g.Registry, slices.Concat(flags.Contracts, g.Contract)
 	flags.ContractRole, flags.ContractTimeout, flags.ContractRows = g.ContractRole, g.ContractTimeout, cmp.Or(flags.ContractRows, g.ContractRows)
 	return config.Load(g.Config, os.Getenv, flags)
 }

@@ -24,6 +24,11 @@ type watchCmd struct {
 	ContractSchedule string     `placeholder:"CRON" help:"When to run the contracts' examples and rules, besides after each change (default '*/15 * * * *')."`
 	ShadowSchedule   string     `placeholder:"CRON" help:"When to run old and new readers over the same recent rows (default off)."`
 	Signatures       string     `placeholder:"on" help:"Ask about columns whose statistics have shifted: on (every minute), off, or a schedule."`
+	Retention        string     `placeholder:"90d" help:"How long history is kept, or forever."`
+	Listen           string     `placeholder:"ADDR" help:"Serve the status page, metrics and JSON there, as in 127.0.0.1:9468 (default off)."`
+	WebConfig        string     `placeholder:"FILE" help:"TLS and basic auth for --listen, in the format of Prometheus exporters."`
+	InsecureListen   bool       `help:"Allow --listen beyond loopback without TLS and basic auth."`
+	ExternalURL      string     `name:"external-url" placeholder:"URL" help:"Where people reach the page, for the links in messages."`
 	LogLevel         slog.Level `placeholder:"info" help:"One of debug, info, warn and error."`
 }
 
@@ -41,6 +46,10 @@ func (c *watchCmd) Run(a *app) error {
 		Stream: c.Stream, Schedule: c.Schedule, ProbeInterval: c.ProbeInterval, Grace: c.Grace, Remind: c.Remind,
 		RowsSchedule: c.RowsSchedule, RowsBudget: c.RowsBudget, RowsTriggered: c.RowsTriggered,
 		ContractSchedule: c.ContractSchedule, ShadowSchedule: c.ShadowSchedule, Signatures: c.Signatures,
+		Retention: c.Retention, Listen: c.Listen, WebConfig: c.WebConfig, ExternalURL: c.ExternalURL,
+	}
+	if c.InsecureListen {
+		flags.Insecure = "on"
 	}
 	cfg, err := a.loadLinks(flags)
 	if err != nil {
@@ -74,5 +83,5 @@ func (c *watchCmd) Run(a *app) error {
 			}
 		}
 	}()
-	return monitor.Watch(ctx, cfg, reloads, log)
+	return monitor.Watch(ctx, cfg, reloads, log, listen, superviseBySystemd, refreshAlertmanager)
 }

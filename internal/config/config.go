@@ -33,6 +33,11 @@ type Config struct {
 	// StateDir is absolute, and may not exist yet. It is empty only if none is
 	// set and there is no home directory.
 	StateDir string
+	// StateDSN, unless it is zero, is the PostgreSQL database that has the state in place of StateDir's file.
+	StateDSN dsn.DSN
+	// Retention is how long history is kept, or 0 for ever.
+	Retention time.Duration
+	Web       Web
 	// Registry is the top-level one, for commands with no pair.
 	Registry string
 	// Contracts are the top-level files and folders, for commands with no pair.
@@ -104,4 +109,6 @@ type Overrides struct {
 	Contracts                                    []string
 	ContractRole, ContractTimeout, ContractRows  string
 	ContractSchedule, ShadowSchedule, Signatures string
+	StateDSN, Retention                          string
+	Listen, WebConfig, Insecure, ExternalURL     string
 }

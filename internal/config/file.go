@@ -50,7 +50,16 @@ func (l *loader) readFile(path string) layer {
 		"remind":         d.scalar(&f.remind),
 		"registry":       d.scalar(&f.registry),
 		"state_dir":      d.scalar(&f.stateDir),
-		"signatures":     d.scalar(&f.signatures),
+		"state_dsn":      d.scalar(&f.stateDSN.value),
+		"state_dsn_file": d.scalar(&f.stateDSN.file),
+		"retention":      d.scalar(&f.retention),
+		"web": d.mapping(keys{
+			"listen":       d.scalar(&f.web.listen),
+			"config":       d.scalar(&f.web.config),
+			"insecure":     d.scalar(&f.web.insecure),
+			"external_url": d.scalar(&f.web.externalURL),
+		}),
+		"signatures": d.scalar(&f.signatures),
 		"contracts": d.listOr(&f.contracts, d.mapping(keys{
 			"files":           d.list(&f.contracts),
 			"role":            d.scalar(&f.runner.role),

@@ -34,6 +34,9 @@ func Load(path string, getenv func(string) string, flags Overrides) (*Config, er
 		Remind:           parsed(l, ParseDuration, defaultRemind, file.remind, flag.remind),
 		Rows:             l.rows(file.rows, flag.rows),
 		StateDir:         l.stateDir(last(file.stateDir, flag.stateDir)),
+		StateDSN:         l.database(last(file.stateDSN, env.stateDSN, flag.stateDSN)),
+		Retention:        parsed(l, parseRetention, defaultRetention, file.retention, flag.retention),
+		Web:              l.web(file.web, flag.web),
 		Registry:         l.optionalPath(last(file.registry, env.registry, flag.registry)),
 		Contracts:        l.paths(file.contracts, flag.contracts),
 		ContractSchedule: parsed(l, parseOptionalSchedule, nil, setting{text: defaultContractSchedule}, file.runner.schedule, flag.runner.schedule),
@@ -58,6 +61,7 @@ func environment(getenv func(string) string) layer {
 	return layer{
 		link:         link{publisher: either("PUBLISHER"), subscriber: either("SUBSCRIBER"), registry: variable("REGISTRY")},
 		runner:       contractSettings{role: variable("CONTRACT_ROLE"), password: either("CONTRACT_PASSWORD")},
+		stateDSN:     either("STATE_DSN"),
 		slackWebhook: either("SLACK_WEBHOOK"),
 		slackToken:   either("SLACK_TOKEN"),
 		slackChannel: variable("SLACK_CHANNEL"),
@@ -86,6 +90,14 @@ func (o Overrides) layer() layer {
 			include:      flags("--include", o.Include),
 			exclude:      flags("--exclude", o.Exclude),
 			contracts:    flags("--contract", o.Contracts),
+		},
+		stateDSN:  secret{value: flag("--state-dsn", o.StateDSN)},
+		retention: flag("--retention", o.Retention),
+		web: webSettings{
+			listen:      flag("--listen", o.Listen),
+			config:      flag("--web-config", o.WebConfig),
+			insecure:    flag("--insecure-listen", o.Insecure),
+			externalURL: flag("--external-url", o.ExternalURL),
 		},
 		signatures: flag("--signatures", o.Signatures),
 		runner: contractSettings{

@@ -52,6 +52,9 @@ type layer struct {
 	rows                                             rowSettings
 	runner                                           contractSettings
 	signatures                                       setting
+	retention                                        setting
+	stateDSN                                         secret
+	web                                              webSettings
 	slackRoutes                                      []route
 	// These say where the file has a section for a notifier, if it has one.
 	slackOrigin, webhookOrigin string

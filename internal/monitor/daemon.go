@@ -2,15 +2,18 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/outbox"
+	"github.com/schemalag/schemalag/internal/status"
 	"github.com/schemalag/schemalag/internal/store"
 )
 
@@ -20,6 +23,8 @@ type daemon struct {
 	store  *store.Store
 	outbox *outbox.Outbox
 	log    *slog.Logger
+	board  status.Board
+	shared shared
 	loops  map[string]*running
 	// rowTurns holds a token for each comparison of rows that is under way.
 	rowTurns chan struct{}
@@ -34,7 +39,7 @@ type running struct {
 // Watch runs the daemon until ctx ends, and then returns nil once everything has
 // stopped. Each config that arrives on reloads replaces the one before: pairs
 // that are unchanged keep running.
-func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Config, log *slog.Logger) error {
+func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Config, log *slog.Logger, services ...Service) error {
 	state, err := store.OpenDaemon(ctx, cfg.StateDir)
 	if err != nil {
 		return err
@@ -43,9 +48,12 @@ func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Confi
 		store: state, outbox: outbox.New(state, cfg.Notifiers(), log), log: log,
 		loops: map[string]*running{}, rowTurns: make(chan struct{}, parallelRowJobs),
 	}
-	var delivery sync.WaitGroup
-	delivery.Go(func() { d.outbox.Run(ctx) })
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { d.outbox.Run(ctx); return nil })
 	d.apply(ctx, cfg)
+	for _, service := range services {
+		group.Go(func() error { return service(ctx, Daemon{d.config.Load, state, &d.board, d.outbox, log}) })
+	}
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -60,9 +68,9 @@ func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Confi
 	for _, loop := range d.loops {
 		<-loop.done
 	}
-	delivery.Wait()
+	err = group.Wait()
 	log.Info("stopped")
-	return state.Close()
+	return errors.Join(err, state.Close())
 }
 
 // apply starts and stops loops to fit a config.

@@ -38,6 +38,7 @@ type loop struct {
 	rows       rowWatch
 	prover     *prover
 	contracts  contractWatch
+	notice     notice
 	signatures signatureWatch
 	// helpers are the goroutines of the prover and of comparisons of rows.
 	helpers sync.WaitGroup
@@ -69,6 +70,8 @@ func (l *loop) run(ctx context.Context) {
 	defer l.helpers.Wait()
 	defer l.close()
 	defer l.finish(ctx)
+	defer l.board.Remove(l.pair.Name)
+	l.publish(ctx)
 	l.restore(ctx)
 	l.helpers.Go(func() { l.prover.run(ctx) })
 	for ctx.Err() == nil {
@@ -119,6 +122,7 @@ func (l *loop) runOnce(ctx context.Context) {
 	l.tendRows(ctx)
 	l.tendContracts(ctx)
 	l.tendSignatures(ctx)
+	l.publish(ctx)
 }
 
 // refresh brings the outcome up to date, and reports whether both sides answered.

@@ -1,13 +1,9 @@
 package pgtest
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -39,8 +35,7 @@ func (db *DB) Pgbouncer(t testing.TB, role string) string {
 			t.Fatalf("start pgbouncer: %v", err)
 		}
 	}
-	program, err := findPgbouncer()
-	check(err)
+	program := Program(t, "pgbouncer")
 	cell, err := sandbox.NewCell()
 	check(err)
 	t.Cleanup(func() {
@@ -64,20 +59,4 @@ func (db *DB) Pgbouncer(t testing.TB, role string) string {
 		return conn.Close()
 	}))
 	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=6432", role, db.Name, cell.Dir())
-}
-
-// findPgbouncer looks where scripts/setup.sh does.
-func findPgbouncer() (string, error) {
-	data := cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join("/", os.Getenv("HOME"), ".local", "share"))
-	for _, name := range []string{
-		"pgbouncer",
-		"/usr/sbin/pgbouncer",
-		filepath.Join(cmp.Or(os.Getenv("PG_ROOT"), "/opt/postgresql"), "pgbouncer", "bin", "pgbouncer"),
-		filepath.Join(data, "schemalag", "postgresql", "pgbouncer", "bin", "pgbouncer"),
-	} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("it is not installed: run scripts/setup.sh pgbouncer")
 }

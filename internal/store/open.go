@@ -20,7 +20,7 @@ const (
 	fileName     = "state.db"
 	versionTable = "schemalag_version"
 	// version is the number of the last migration.
-	version = 3
+	version = 4
 	// The journal mode is kept in the file, and set only once that is known to be ours.
 	settings = "mode=rw&_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)"
 )
