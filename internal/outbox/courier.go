@@ -58,6 +58,7 @@ func (c *courier) attempt(ctx context.Context, notifier notify.Notifier) bool {
 		c.storeFailed(ctx, "cannot read the outbox", err)
 		return true
 	}
+	c.count(func(s *Stats) { s.Waiting = len(pending) })
 	d, ok := c.refused.next(pending)
 	if !ok {
 		c.backoff = 0
@@ -82,6 +83,14 @@ func (c *courier) send(ctx context.Context, notifier notify.Notifier, d store.De
 	// A send cut short may have arrived all the same. The notifier bounds its time.
 	handle, err := notifier.Send(context.WithoutCancel(ctx), m, handle)
 	c.notBefore = time.Now().Add(pace)
+	c.count(func(s *Stats) {
+		if err != nil {
+			s.Failed++
+			return
+		}
+		s.Sent++
+		s.Waiting--
+	})
 	failure, _ := errors.AsType[*notify.Error](err)
 	switch {
 	case err == nil:

@@ -29,11 +29,12 @@ type Outbox struct {
 	mu        sync.Mutex
 	notifiers map[string]notify.Notifier
 	replaced  chan struct{} // closed and made anew with each set of notifiers
+	stats     map[string]Stats
 }
 
 // New returns an outbox that does nothing until it is run.
 func New(queue Queue, notifiers map[string]notify.Notifier, log *slog.Logger) *Outbox {
-	return &Outbox{queue: queue, log: log, notifiers: maps.Clone(notifiers), replaced: make(chan struct{})}
+	return &Outbox{queue: queue, log: log, notifiers: maps.Clone(notifiers), replaced: make(chan struct{}), stats: map[string]Stats{}}
 }
 
 // SetNotifiers replaces the notifiers, and has every waiting message tried again.
