@@ -43,6 +43,14 @@ type state struct {
 	lingering bool
 }
 
+// retained returns how many bytes of WAL our slots hold back.
+func (s *state) retained() int64 {
+	if s.Restart == 0 {
+		return 0
+	}
+	return distance(s.Restart, s.WALEnd)
+}
+
 // terms are the conditions under which a stream may run.
 type terms struct {
 	limits Limits
@@ -61,7 +69,7 @@ func (t terms) shortBy(s *state) int { return t.limits.Reserve + t.share - min(s
 func watcherTerms(config Config) terms {
 	limits := config.Limits
 	return terms{limits: limits, share: 2, interval: limits.tick(), check: func(s *state) error {
-		if retained := distance(s.Restart, s.WALEnd); s.Restart != 0 && retained > limits.MaxRetainedWAL {
+		if retained := s.retained(); retained > limits.MaxRetainedWAL {
 			return fmt.Errorf("%w: its slot held back %s of WAL, over the limit of %s, as it was too slow or a transaction stayed open",
 				ErrFellBehind, size(retained), size(limits.MaxRetainedWAL))
 		}

@@ -53,6 +53,8 @@ func (s *session) stream(ctx context.Context, started func(catalog.LSN)) error {
 		return err
 	}
 	s.position.Store(uint64(s.from))
+	s.Watcher.guard.Store(s.guard)
+	defer s.Watcher.guard.Store(nil)
 	started(s.from)
 	for {
 		if err := s.receive(ctx); err != nil {

@@ -17,6 +17,8 @@ type Watcher struct {
 	reporter *reporter
 	position atomic.Uint64
 	running  atomic.Bool
+	// guard is set while it streams.
+	guard atomic.Pointer[guard]
 }
 
 // NewWatcher checks config. It does not connect.
@@ -36,6 +38,16 @@ func (w *Watcher) SetWatchList(list WatchList) { w.reporter.setList(newIndex(lis
 // Position returns the LSN up to which every commit has been judged, or 0
 // before the first stream. It jumps ahead when a new Run starts streaming.
 func (w *Watcher) Position() catalog.LSN { return catalog.LSN(w.position.Load()) }
+
+// Retained returns how many bytes of WAL its slots held back at the last look,
+// and whether it is streaming.
+func (w *Watcher) Retained() (bytes int64, streaming bool) {
+	g := w.guard.Load()
+	if g == nil {
+		return 0, false
+	}
+	return g.latest.Load().retained(), true
+}
 
 // Run streams from the publisher's present position until ctx ends, and then
 // returns nil. Any other end is an error, after which Run can be called again.

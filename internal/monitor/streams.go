@@ -233,3 +233,18 @@ func (s *streams) retry() {
 		}
 	}
 }
+
+// ownStream reports whether the daemon's stream for a link runs, and how many
+// bytes of WAL its slot holds back. Links that share a stream report the same bytes.
+func (l *loop) ownStream(link string) (streaming bool, retainedBytes int64) {
+	st := l.streams.running[link]
+	if st == nil {
+		return false, 0
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.watcher != nil {
+		retainedBytes, streaming = st.watcher.Retained()
+	}
+	return streaming, retainedBytes
+}
