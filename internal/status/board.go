@@ -1,7 +1,9 @@
 package status
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -50,3 +52,9 @@ func (b *Board) Stalled(now time.Time) (names []string) {
 	}
 	return names
 }
+
+// Self names this process among the daemons that share a state.
+var Self = sync.OnceValue(func() string {
+	host, _ := os.Hostname() // the name is only shown
+	return fmt.Sprintf("%s (pid %d)", host, os.Getpid())
+})

@@ -10,6 +10,10 @@ import (
 	"github.com/schemalag/schemalag/internal/report"
 )
 
+// staleAfter is longer than the pause between two writes of a status to the
+// store and the slowest snapshot together.
+const staleAfter = 3 * time.Minute
+
 // Pair is the latest result for two databases. It holds no secret and no value
 // of a row, and is never changed once it is on a [Board].
 type Pair struct {
@@ -22,7 +26,15 @@ type Pair struct {
 	// Links is empty until the first check has ended.
 	Links []Link   `json:"links,omitempty"`
 	Notes []string `json:"notes,omitempty"`
+	// Since says of each finding that is trouble since when it has stood.
+	Since map[diff.ID]time.Time `json:"since,omitempty"`
+	// Unsaved is set while something of it cannot be stored, as on a full disk.
+	Unsaved bool `json:"-"`
 }
+
+// Stale reports whether no daemon has vouched for it lately, so that its links
+// may have changed in any way.
+func (p Pair) Stale(now time.Time) bool { return now.Sub(p.At) > staleAfter }
 
 // Link is one link of a pair.
 type Link struct {
