@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/contract"
@@ -23,26 +22,6 @@ type contractCmd struct {
 
 var errNoContract = hinted{errors.New("no contract was given"), "Name its file or folder. schemalag contract init drafts one."}
 
-// loadContracts reads files and folders, and refuses them all if one has a fault.
-func loadContracts(paths []string) ([]*contract.Contract, error) {
-	const shown = 10
-	if len(paths) == 0 {
-		return nil, errNoContract
-	}
-	contracts, faults := contract.Load(paths...)
-	if len(faults) == 0 {
-		return contracts, nil
-	}
-	var lines []string
-	for _, fault := range faults[:min(shown, len(faults))] {
-		lines = append(lines, fault.Error())
-	}
-	if len(faults) > shown {
-		lines = append(lines, fmt.Sprintf("and %d more, which schemalag contract lint shows", len(faults)-shown))
-	}
-	return nil, hinted{errors.New(strings.Join(lines, "; ")), "Nothing was run."}
-}
-
 // promisedPair is a pair, or one side of it, with its contracts.
 type promisedPair struct {
 	config.Pair
@@ -54,14 +33,14 @@ type promisedPair struct {
 func (a *app) promisedPairs(cfg *config.Config, files []string) (pairs []promisedPair, err error) {
 	var named []*contract.Contract
 	if files = slices.Concat(files, a.Contract); len(files) > 0 {
-		if named, err = loadContracts(files); err != nil {
+		if named, err = contract.LoadAll(files...); err != nil {
 			return nil, err
 		}
 	}
 	for _, pair := range cfg.Pairs {
 		p := promisedPair{pair, named}
 		if named == nil && len(pair.Contracts) > 0 {
-			if p.contracts, err = loadContracts(pair.Contracts); err != nil {
+			if p.contracts, err = contract.LoadAll(pair.Contracts...); err != nil {
 				return nil, err
 			}
 		}

@@ -55,8 +55,11 @@ func (a *app) withNoSite(cfg *config.Config, files []string, visit func(contract
 	if files = slices.Concat(files, a.Contract); len(files) == 0 {
 		files = cfg.Contracts
 	}
+	if len(files) == 0 {
+		return errNoContract
+	}
 	site := contractSite{run: contract.NewRun(contract.Site{}, contract.Options{})}
-	if site.contracts, err = loadContracts(files); err != nil {
+	if site.contracts, err = contract.LoadAll(files...); err != nil {
 		return err
 	}
 	return visit(site)

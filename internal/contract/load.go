@@ -52,6 +52,23 @@ func Load(paths ...string) ([]*Contract, []Fault) {
 	return contracts, faults
 }
 
+// LoadAll is [Load] for a command, which refuses all files if one has a fault.
+func LoadAll(paths ...string) ([]*Contract, error) {
+	const shown = 10
+	contracts, faults := Load(paths...)
+	if len(faults) == 0 {
+		return contracts, nil
+	}
+	var lines []string
+	for _, fault := range faults[:min(shown, len(faults))] {
+		lines = append(lines, fault.Error())
+	}
+	if len(faults) > shown {
+		lines = append(lines, fmt.Sprintf("and %d more, which schemalag contract lint shows", len(faults)-shown))
+	}
+	return nil, fmt.Errorf("a contract cannot be read: %s", strings.Join(lines, "; "))
+}
+
 // Stamp changes when what [Load] would read does. It opens no file.
 func Stamp(paths ...string) string {
 	files, faults := list(paths)

@@ -1,8 +1,6 @@
 package preflight
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -11,18 +9,6 @@ import (
 	"github.com/schemalag/schemalag/internal/contract/audit"
 	"github.com/schemalag/schemalag/internal/monitor"
 )
-
-func loadContracts(paths []string) ([]*contract.Contract, error) {
-	contracts, faults := contract.Load(paths...)
-	errs := make([]error, len(faults))
-	for i, fault := range faults {
-		errs[i] = fault
-	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, fmt.Errorf("a contract cannot be read: %w", err)
-	}
-	return contracts, nil
-}
 
 // site returns a state of the twin as production would be in it, so that findings have production's IDs.
 func (t *trial) site(file catalog.File) contract.Site {

@@ -126,7 +126,7 @@ func (t *trial) run(ctx context.Context, subject Subject, result *report.Preflig
 		return nil
 	}
 	var err error
-	if t.contracts, err = loadContracts(t.pair.Contracts); err != nil {
+	if t.contracts, err = contract.LoadAll(t.pair.Contracts...); err != nil {
 		return err
 	}
 	t.say("building the twin")
