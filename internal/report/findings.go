@@ -160,7 +160,8 @@ func plan(group []diff.Finding, all bool) (steps []step) {
 		steps = append(steps, step{who: "then", note: fmt.Sprintf("%d more steps%s", hidden, allHint)})
 	}
 	if i := slices.IndexFunc(group, func(f diff.Finding) bool { return f.Rerun != "" }); i >= 0 {
-		steps = append(steps, step{who: "then", note: "Rerun on the publisher: " + group[i].Rerun})
+		// A contract's rerun is a command, and any other a write.
+		steps = append(steps, step{who: "then", note: when(group[i].Promise == nil, "Rerun on the publisher: ") + group[i].Rerun})
 	}
 	return steps
 }

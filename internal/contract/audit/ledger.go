@@ -42,7 +42,7 @@ type breach struct {
 
 // broken records a breach, which is reproduced if rows show it.
 func (l *ledger) broken(of contract.Subject, b breach) {
-	f := diff.Finding{Rule: b.rule, Message: b.message, RenamedTo: b.renamedTo, Rerun: "schemalag contract check"}
+	f := diff.Finding{Rule: b.rule, Message: b.message, RenamedTo: b.renamedTo}
 	if slices.ContainsFunc(b.seen, func(e diff.Evidence) bool { return e.Source == diff.Rows }) {
 		f.Status, f.When = diff.Reproduced, diff.SomeValues
 	}

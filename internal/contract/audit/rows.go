@@ -67,6 +67,8 @@ type reading struct {
 	// unsettled has the promises that a part of the table neither breaks nor settles, and part is that part.
 	unsettled []string
 	part      scope
+	// events and values are the latest reads for payloads and for the other rules, or have no counts.
+	events, values tally
 	// unmapped has, for a column whose mapper was found to read a lost key, the condition for the rows that lack it.
 	unmapped map[string]condition
 }
@@ -96,6 +98,7 @@ func (r *reading) read(ctx context.Context) (err error) {
 	for _, rule := range r.rules(contract.QueryResult) {
 		r.query(ctx, rule)
 	}
+	r.noteRead()
 	r.reportUnsettled()
 	return nil
 }

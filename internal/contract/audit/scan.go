@@ -90,11 +90,11 @@ func (r *reading) take(ctx context.Context, measures []measure, s scope) error {
 	for i, text := range result.Rows[0] {
 		counts[i] = number(text)
 	}
-	t, rest := tally{scope: s, rows: counts[0]}, counts[1:]
+	t, rest := tally{s, counts[0], counts}, counts[1:]
 	if s.enough {
-		r.note("%s: the events were checked in %s on the %s.", r.table.Name, r.rowsRead(t), r.side)
+		r.events = t
 	} else {
-		r.note("%s: read %s on the %s.", r.table.Name, r.rowsRead(t), r.side)
+		r.values = t
 	}
 	for _, m := range measures {
 		t.counts, rest = rest[:len(m.counts)], rest[len(m.counts):]

@@ -83,6 +83,18 @@ func (r *reading) rowsRead(t tally) string {
 	return s.String()
 }
 
+// noteRead says in one note which rows were read.
+func (r *reading) noteRead() {
+	switch events, values := r.events.counts != nil, r.values.counts != nil; {
+	case events && values && r.events.rows < r.values.rows:
+		r.note("%s: read %s on the %s; the events were checked in %s.", r.table.Name, r.rowsRead(r.values), r.side, r.rowsRead(r.events))
+	case values:
+		r.note("%s: read %s on the %s.", r.table.Name, r.rowsRead(r.values), r.side)
+	case events:
+		r.note("%s: the events were checked in %s on the %s.", r.table.Name, r.rowsRead(r.events), r.side)
+	}
+}
+
 // reportUnsettled keeps a pass in part from looking like a whole one.
 func (r *reading) reportUnsettled() {
 	if r.unsettled == nil {

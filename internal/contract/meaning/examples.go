@@ -119,7 +119,7 @@ func (r *rehearsal) play(ctx context.Context, example contract.Example) {
 		case failed != nil:
 			r.report(example, failed)
 		case !got.agrees:
-			r.wrong(example.Place, fmt.Sprintf("%s is stored as %s, for which %s %s; expected %s",
+			r.wrong(diff.Subscriber, example.Place, fmt.Sprintf("%s is stored as %s, for which %s %s; expected %s",
 				describe(example), r.showRow(values, r.of.Column), r.reader.title, r.tell(got, r.of.Column), spell(example.Expect)))
 		}
 	}
@@ -179,7 +179,7 @@ func (r *rehearsal) storedOtherwise(ctx context.Context, example contract.Exampl
 			message += fmt.Sprintf(". So %s %s; expected %s", r.reader.title, r.tell(got, r.of.Column), spell(example.Expect))
 		}
 	}
-	r.wrong(example.Place, message)
+	r.wrong(diff.Publisher, example.Place, message)
 }
 
 func (r *rehearsal) report(example contract.Example, s *setback) {
@@ -187,15 +187,15 @@ func (r *rehearsal) report(example contract.Example, s *setback) {
 	case s.kind != broken:
 		r.result.Findings = append(r.result.Findings, r.unchecked(r.of, s))
 	case s == r.unread: // whatever the example
-		r.wrong(s.at, s.message)
+		r.wrong(s.home, s.at, s.message)
 	default:
-		r.wrong(s.at, fmt.Sprintf("on %s, %s", describe(example), s.message))
+		r.wrong(s.home, s.at, fmt.Sprintf("on %s, %s", describe(example), s.message))
 	}
 }
 
-func (r *rehearsal) wrong(at contract.Place, message string) {
+func (r *rehearsal) wrong(side diff.Side, at contract.Place, message string) {
 	f := diff.Finding{Rule: "contract-example", Status: diff.Reproduced, Message: sentence(message)}
-	r.result.Findings = append(r.result.Findings, r.Finding(r.of, at, f))
+	r.result.Findings = append(r.result.Findings, r.breach(r.of, at, f, side, r.exampleRepair(r.of, side)...))
 }
 
 func (r *rehearsal) note(text string) {

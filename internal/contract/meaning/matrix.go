@@ -166,7 +166,8 @@ func (p *player) judgeCell(cell Cell) (result contract.Result) {
 				if r.Played {
 					f.Status = diff.Reproduced
 				}
-				result.Findings = append(result.Findings, p.Finding(r.of, contract.Place{}, f))
+				result.Findings = append(result.Findings, p.breach(r.of, contract.Place{}, f, diff.Publisher,
+					"Keep what the older version promises, put the new form beside it, and write both until the older version is retired."))
 			case r.setback == nil:
 				result.Findings = append(result.Findings, p.Unchecked(r.of, contract.Place{}, lead+r.Text, "Describe the column in both versions: its type, and the same examples with a writer and a reader."))
 			default:

@@ -81,6 +81,8 @@ type setback struct {
 	at   contract.Place
 	// message is a sentence without its full stop. It holds no value of a real row, unless those were asked for.
 	message, probe string
+	// home is the side of the SQL that is broken.
+	home diff.Side
 }
 
 type setbackKind int
@@ -113,13 +115,13 @@ func (p *player) setback(of part, err error) *setback {
 	f, ok := errors.AsType[*fence.Failure](err)
 	switch {
 	case !ok:
-		return &setback{noSession, contract.Place{}, message, probe}
+		return &setback{noSession, contract.Place{}, message, probe, of.home}
 	case f.Cause == fence.Undefined:
 		return p.absent(of, message)
 	case f.Telling():
-		return &setback{broken, of.at, fmt.Sprintf("%s fails: %s", of.title, message), probe}
+		return &setback{broken, of.at, fmt.Sprintf("%s fails: %s", of.title, message), probe, of.home}
 	}
-	return &setback{undecided, of.at, fmt.Sprintf("%s could not be run: %s", of.title, message), probe}
+	return &setback{undecided, of.at, fmt.Sprintf("%s could not be run: %s", of.title, message), probe, of.home}
 }
 
 // absent is the setback of a part that names what is not there.
@@ -127,10 +129,10 @@ func (p *player) absent(of part, why string) *setback {
 	if p.Snapshot(of.home) == nil {
 		return &setback{
 			elsewhere, of.at, fmt.Sprintf("%s needs the %s: %s", of.title, of.home, why),
-			fmt.Sprintf("Pass --%s too, or give the example its stored values, so that each build can check its own half.", of.home),
+			fmt.Sprintf("Pass --%s too, or give the example its stored values, so that each build can check its own half.", of.home), of.home,
 		}
 	}
-	return &setback{broken, of.at, fmt.Sprintf("%s fails: %s", of.title, why), "Mend the contract, or create what it names."}
+	return &setback{broken, of.at, fmt.Sprintf("%s fails: %s", of.title, why), "Mend the contract, or create what it names.", of.home}
 }
 
 // unchecked is the finding for a setback that leaves a promise open. A login gives one for the whole contract.

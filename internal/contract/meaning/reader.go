@@ -67,8 +67,8 @@ func (p *player) reader(ctx context.Context, of contract.Subject, l layout) (*re
 	}
 	if of.Column.ReaderView != nil && r.sql == query.SQL {
 		return nil, &setback{
-			undecided, r.at, fmt.Sprintf("%s does not read %s, or only inside a function, so it cannot be given a row", title, r.table),
-			"Name a view that has the table in its FROM, or use a reader expression.",
+			at: r.at, message: fmt.Sprintf("%s does not read %s, or only inside a function, so it cannot be given a row", title, r.table),
+			probe: "Name a view that has the table in its FROM, or use a reader expression.",
 		}
 	}
 	r.wholeRow = r.wholeRow || of.Column.Reader != nil && (len(query.Relations) > 0 || slices.Contains(query.Columns, r.table.Name))
@@ -132,8 +132,8 @@ func (p *player) read(ctx context.Context, r *reader, l layout, values row, expe
 	}
 	if agreeing > 0 && agreeing < len(got.decisions) {
 		return reading{}, &setback{
-			undecided, r.at, r.title + " gives several rows that disagree, so it makes no one decision",
-			"Use a reader with a WHERE that picks the example's row out of the view.",
+			at: r.at, message: r.title + " gives several rows that disagree, so it makes no one decision",
+			probe: "Use a reader with a WHERE that picks the example's row out of the view.",
 		}
 	}
 	got.agrees = agreeing > 0 || len(got.decisions) == 0 && expect.Kind == contract.NullValue

@@ -97,11 +97,13 @@ func (p *player) judgeRetirement(c, next *contract.Contract, conditions []Condit
 	}
 	overdue := slices.ContainsFunc(conditions, func(c Condition) bool { return c.Kind == ByDate && c.Met })
 	var f diff.Finding
+	of, step := contract.Subject{Contract: c}, "Have %s set the status of version %s to retired, or move its retirement."
 	switch {
 	case !inUse(c), next == nil && !overdue:
 		return result
 	case len(conditions) == 0:
 		f = diff.Finding{Rule: "contract-no-retirement", Message: fmt.Sprintf("Version %s is in use beside %s, and nothing retires it.", c.Version, next.Version)}
+		step = "Have %s give version %s a retirement: a date, the consumers that must confirm, or a quiet shadow comparison."
 	case overdue || len(unmet) == 0:
 		f = diff.Finding{Rule: "contract-past-retirement", Message: fmt.Sprintf("Version %s is still in use, though %s.", c.Version, strings.Join(met, ", and "))}
 		if len(unmet) > 0 {
@@ -110,5 +112,5 @@ func (p *player) judgeRetirement(c, next *contract.Contract, conditions []Condit
 	default:
 		return contract.Result{Held: 1}
 	}
-	return contract.Result{Findings: []diff.Finding{p.Finding(contract.Subject{Contract: c}, c.Retirement.Place, f)}}
+	return contract.Result{Findings: []diff.Finding{p.breach(of, c.Retirement.Place, f, diff.Publisher, fmt.Sprintf(step, p.owner(of), c.Version))}}
 }

@@ -94,10 +94,10 @@ func Shadow(ctx context.Context, run *contract.Run, contracts []*contract.Contra
 			result.Findings = append(result.Findings, p.Unchecked(pair.old, contract.Place{},
 				fmt.Sprintf("The table has no recent row for the readers of %s and %s to decide about.", record.Old, record.New), "Compare them again when it has rows."))
 		case count.differing > 0:
-			result.Findings = append(result.Findings, p.Finding(pair.old, contract.Place{}, diff.Finding{
-				Rule: "contract-shadow-differs", Status: diff.Reproduced, When: diff.SomeValues, Example: count.shown,
+			result.Findings = append(result.Findings, p.breach(pair.old, contract.Place{}, diff.Finding{
+				Rule: "contract-shadow-differs", Status: diff.Reproduced, When: diff.SomeValues, Example: count.shown, Rerun: "schemalag contract shadow",
 				Message: fmt.Sprintf("The readers of %s and %s decide differently about %d of %s.", record.Old, record.New, count.differing, english.Plural(count.rows, "recent row", "")),
-			}))
+			}, diff.Subscriber, "Mend the reader that is wrong, or acknowledge the difference if it is meant. --show-values shows some of the rows."))
 		default:
 			record.QuietSince = cmp.Or(last.QuietSince, now)
 			result.Held++

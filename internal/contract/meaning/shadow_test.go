@@ -1,6 +1,7 @@
 package meaning_test
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
@@ -37,14 +38,14 @@ func TestShadow(t *testing.T) {
 		"fails":               {large, "reader: (amount || 'x')::int", 0, []string{"contract-unchecked … integer: … (SQLSTATE", "held 0"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run.Rows = c.rows
+			run.Rows = cmp.Or(c.rows, 100)
 			_, result := meaning.Shadow(t.Context(), run, versions(c.older, c.newer), nil, today)
 			if expect(t, result, c.want...); len(result.Findings) > 0 && result.Findings[0].Example != "" {
 				t.Errorf("it shows %s", result.Findings[0].Example)
 			}
 		})
 	}
-	run.Rows, run.ShowValues = 0, true
+	run.Rows, run.ShowValues = 100, true
 	_, result := meaning.Shadow(t.Context(), run, versions(large, "reader: amount > 10000"), nil, today)
 	expect(t, result, "(id)=(10): old true, new false", "held 0")
 

@@ -108,7 +108,7 @@ func (s *substitution) standIn(ctx context.Context, name catalog.Name) (string, 
 		return standIn, nil
 	}
 	refuse := func(why string) *setback {
-		return &setback{undecided, s.reader.at, s.reader.title + " could not be run: " + why, "Use a reader expression, or a simpler view."}
+		return &setback{at: s.reader.at, message: s.reader.title + " could not be run: " + why, probe: "Use a reader expression, or a simpler view."}
 	}
 	if s.standIns[name] = ""; len(s.standIns) > maxRelations {
 		return "", refuse(fmt.Sprintf("it reads more than %d tables and views", maxRelations))
