@@ -10,6 +10,7 @@ import (
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/contract"
 	"github.com/schemalag/schemalag/internal/contract/meaning"
+	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/schedule"
 	"github.com/schemalag/schemalag/internal/store"
 )
@@ -32,14 +33,31 @@ type contractWatch struct {
 	marks [2]catalog.Mark
 	// restAt is when the last job has had its share of the time.
 	restAt time.Time
+	// skipped are the findings of missing tables and columns that stood when the latest check began.
+	skipped []diff.ID
+}
+
+// outdated reports whether a table or column is back that the latest check had to pass over.
+func (w *contractWatch) outdated(findings []diff.Finding) bool {
+	now := missing(findings)
+	return slices.ContainsFunc(w.skipped, func(id diff.ID) bool { return !slices.Contains(now, id) })
+}
+
+func missing(findings []diff.Finding) (ids []diff.ID) {
+	for i := range findings {
+		if incident.Missing(&findings[i]) {
+			ids = append(ids, findings[i].ID)
+		}
+	}
+	return ids
 }
 
 // routine is one kind of job: its latest result, and when it runs again.
 type routine struct {
 	result contract.Result
-	// settled is set once the result can be trusted to be whole.
-	settled bool
-	ranAt   time.Time
+	// settled is set once the result can be trusted to be whole, and looking while a new doubt awaits its second look.
+	settled, looking bool
+	ranAt            time.Time
 	// againAt, if set, calls for a run besides the schedule.
 	againAt time.Time
 	// doubts are the open findings of the last run.
@@ -50,27 +68,40 @@ func (e *routine) due(s *schedule.Schedule, now time.Time) bool {
 	return e.ranAt.IsZero() || !e.againAt.IsZero() && !now.Before(e.againAt) || s != nil && !now.Before(s.Next(e.ranAt))
 }
 
+func (e *routine) begin(now time.Time) { e.ranAt, e.againAt = now, time.Time{} }
+
+// again calls for a run, unless a reload during the last one has called for it already.
+func (e *routine) again(at time.Time) {
+	if e.againAt.IsZero() {
+		e.againAt = at
+	}
+}
+
 // accept takes in a result. A doubt that is new, as from a passing lock, has to
 // show twice, and until then what was known stays.
 func (e *routine) accept(r contract.Result, rest time.Duration, now time.Time) {
-	before := e.doubts
-	e.doubts, e.againAt = nil, time.Time{}
+	before, pause := e.doubts, secondLook
+	if e.looking { // doubts that come and go must not keep the servers busy
+		pause = max(pause, rest)
+	}
+	e.doubts = nil
 	for _, f := range r.Findings {
 		if f.Impact == diff.Open {
 			e.doubts = append(e.doubts, f.ID)
 		}
 	}
 	isNew := func(id diff.ID) bool { return !slices.Contains(before, id) }
-	if slices.ContainsFunc(e.doubts, isNew) {
+	if e.looking = slices.ContainsFunc(e.doubts, isNew); e.looking {
 		known := slices.DeleteFunc(slices.Clone(r.Findings), func(f diff.Finding) bool { return f.Impact == diff.Open && isNew(f.ID) })
 		r.Findings = append(slices.DeleteFunc(slices.Clone(e.result.Findings), func(old diff.Finding) bool {
 			return slices.ContainsFunc(known, func(f diff.Finding) bool { return f.ID == old.ID })
 		}), known...)
-		e.result, e.againAt = r, now.Add(secondLook)
+		e.result = r
+		e.again(now.Add(pause))
 		return
 	}
 	if e.result, e.settled = r, true; len(r.Findings) > 0 {
-		e.againAt = now.Add(max(brokenRecheck, rest))
+		e.again(now.Add(max(brokenRecheck, rest)))
 	}
 }
 
@@ -79,6 +110,10 @@ type contractJob struct {
 	pair          config.Pair
 	contracts     []*contract.Contract
 	check, shadow bool
+	// site and skipped are the loop's when the job began.
+	site    contract.Site
+	skipped []diff.ID
+	cancel  context.CancelFunc
 
 	// done is closed once the rest is set.
 	done              chan struct{}
@@ -94,6 +129,7 @@ func (j *contractJob) run(ctx context.Context, state *store.Store) {
 			j.err = internalError(r)
 		}
 		j.took = time.Since(began)
+		j.cancel()
 		close(j.done)
 	}()
 	run, contracts, err := Visit(ctx, j.pair, state, j.contracts)
@@ -122,7 +158,9 @@ func (l *loop) followContracts() bool {
 		return false
 	}
 	l.binder.load(l.pair.Contracts)
-	// A job under way runs to its end unheard.
+	if job := l.contracts.job; job != nil {
+		job.cancel()
+	}
 	l.contracts = contractWatch{}
 	l.log.Info("read the contracts again", "contracts", len(l.binder.contracts), "faults", len(l.binder.faults))
 	return true
@@ -136,7 +174,8 @@ func (l *loop) withContracts(out Outcome) Outcome {
 		if out.add(w.checks.result); shadowing {
 			out.add(w.shadows.result)
 		}
-		out.held.pending = !w.checks.settled || shadowing && !w.shadows.settled
+		out.held.pending = !w.checks.settled || shadowing && !w.shadows.settled || w.outdated(out.Findings)
+		out.held.shadowed = shadowing
 		out.trace()
 	}
 	return out
@@ -156,20 +195,22 @@ func (l *loop) tendContracts(ctx context.Context) {
 	if !l.binder.loaded || l.dirty || !l.failingSince.IsZero() || len(l.outcome.Links) == 0 {
 		return
 	}
-	changed := l.pub.readAt.Differs(w.marks[0]) || l.sub.readAt.Differs(w.marks[1])
+	changed := l.pub.readAt.Differs(w.marks[0]) || l.sub.readAt.Differs(w.marks[1]) || w.outdated(l.outcome.Findings)
 	job := &contractJob{
-		pair: l.pair, contracts: l.binder.contracts, done: make(chan struct{}),
+		pair: l.pair, site: l.outcome.held.site, contracts: l.binder.contracts, done: make(chan struct{}),
 		check:  w.checks.due(l.applied.ContractSchedule, now) || changed && !now.Before(w.restAt),
 		shadow: l.applied.ShadowSchedule != nil && w.shadows.due(l.applied.ShadowSchedule, now),
 	}
 	if job.check {
-		w.checks.ranAt, w.marks = now, [2]catalog.Mark{l.pub.readAt, l.sub.readAt}
+		w.checks.begin(now)
+		w.marks, job.skipped = [2]catalog.Mark{l.pub.readAt, l.sub.readAt}, missing(l.outcome.Findings)
 	}
 	if job.shadow {
-		w.shadows.ranAt = now
+		w.shadows.begin(now)
 	}
 	if job.check || job.shadow {
-		w.job = job
+		ctx, cancel := context.WithCancel(ctx)
+		w.job, job.cancel = job, cancel
 		l.helpers.Go(func() { job.run(ctx, l.store) })
 	}
 }
@@ -178,20 +219,31 @@ func (l *loop) acceptContracts(now time.Time) {
 	w := &l.contracts
 	job := w.job
 	w.job, w.restAt = nil, now.Add(contractShare*job.took)
-	take := func(ran bool, e *routine, r contract.Result) {
-		switch {
-		case ran && job.err != nil:
-			e.againAt = now.Add(patience)
-		case ran:
-			e.accept(r, contractShare*job.took, now)
-		}
-	}
-	take(job.check, &w.checks, job.checked)
-	take(job.shadow, &w.shadows, job.shadowed)
 	if job.err != nil {
 		l.log.Warn("the contracts could not be checked; trying again", "error", job.err)
-		return
+		job.checked = notRun(job.site, job.contracts, job.err)
+		job.shadowed = job.checked
+	}
+	if job.check {
+		w.checks.accept(job.checked, contractShare*job.took, now)
+		// What was known is kept until the second look, and so is what it lacks.
+		if !w.checks.looking {
+			w.skipped = nil
+		}
+		w.skipped = append(w.skipped, job.skipped...)
+	}
+	if job.shadow {
+		w.shadows.accept(job.shadowed, contractShare*job.took, now)
 	}
 	l.log.Debug("ran the contracts", "took", job.took, "findings", len(job.checked.Findings)+len(job.shadowed.Findings))
 	l.dirty, l.probeAt = true, now
+}
+
+// notRun keeps a job that got no connections, as at a role's limit, from leaving the last result to stand.
+func notRun(site contract.Site, contracts []*contract.Contract, err error) (r contract.Result) {
+	for _, c := range contract.Checked(contracts) {
+		r.Findings = append(r.Findings, site.Unchecked(contract.Subject{Contract: c}, contract.Place{},
+			"Its SQL was not run: "+err.Error()+".", "Contracts take connections of their own: see that the role may have them."))
+	}
+	return r
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/schemalag/schemalag/internal/contract"
 	"github.com/schemalag/schemalag/internal/contract/audit"
 	"github.com/schemalag/schemalag/internal/contract/meaning"
+	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/store"
 )
 
@@ -38,8 +39,17 @@ type held struct {
 	count int
 	// pending is set until the contracts' SQL has run, and private if its findings may quote rows.
 	pending, private bool
-	// alone is set where replication was not checked.
-	alone bool
+	// alone is set where replication was not checked, and shadowed where old and new readers were compared.
+	alone, shadowed bool
+}
+
+func (o Outcome) viewContracts() incident.Contracts {
+	h := o.held
+	view := incident.Contracts{Promises: o.Promises, Pending: h.pending || h.private, Alone: h.alone, Shadowed: h.shadowed}
+	for _, c := range h.contracts {
+		view.Versions = append(view.Versions, diff.Promise{Contract: c.ID, Version: c.Version})
+	}
+	return view
 }
 
 // holdStructure adds to the outcome what the catalogs show of the pair's

@@ -89,7 +89,7 @@ func (o Outcome) view() incident.View {
 	return incident.View{
 		Links: o.viewLinks(), Unjudged: len(o.Links) == 0, Filter: o.Pair.Filter, Registry: o.Pair.Registry != "",
 		Publisher: o.Publisher, Subscriber: o.Subscriber,
-		Contracts: incident.Contracts{Promises: o.Promises, Pending: o.held.pending || o.held.private, Alone: o.held.alone},
+		Contracts: o.viewContracts(),
 		Dropped: func(link string) bool {
 			return !strings.HasSuffix(link, " (planned)") && o.Subscriber.Subscription(link) == nil
 		},
