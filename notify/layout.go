@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -43,10 +44,22 @@ func (p *post) smallPrint(t text) {
 	}
 }
 
+// webAddress matches one that cannot end Slack's <address|label> early.
+var webAddress = regexp.MustCompile(`^https?://[^\s<>|\pC]+$`)
+
+// link adds a link to the page. An address cannot be shortened, so one that does not fit is left out.
+func (p *post) link(url string) {
+	markup := "<" + escaper.Replace(url) + "|Open in schemalag>"
+	if webAddress.MatchString(url) && len(markup) <= maxText {
+		p.Blocks.BlockSet = append(p.Blocks.BlockSet, slack.NewContextBlock("", slack.NewTextBlockObject(slack.MarkdownType, markup, false, true)))
+	}
+}
+
 // layOut answers a tired reader's questions in turn: what, where and since
 // when, so what, and what next.
 func layOut(m Message) post {
 	p := heading(m)
+	p.link(m.URL)
 	p.items(m)
 	p.section(facts(m.Facts))
 	p.steps(m.Steps)

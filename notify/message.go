@@ -52,6 +52,8 @@ type Message struct {
 	Rerun string `json:"rerun,omitempty"`
 	// Hint is a footer, such as the command that says more.
 	Hint string `json:"hint,omitempty"`
+	// URL is the address of a web page that says more.
+	URL string `json:"url,omitempty"`
 }
 
 // Item is one finding.

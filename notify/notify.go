@@ -1,4 +1,4 @@
-// Package notify delivers messages to Slack and to JSON webhooks.
+// Package notify delivers messages to Slack, JSON webhooks and Alertmanager.
 //
 // A [Notifier] makes one attempt and keeps no state. Its caller owns the rest:
 // it stores the [Message], sends it, stores the [Thread] that comes back, and
@@ -20,6 +20,15 @@ type Notifier interface {
 	// that the last Send about the same trouble returned, or "" for the first.
 	// An error is always an [*Error], and comes with the thread unchanged.
 	Send(ctx context.Context, m Message, thread Thread) (Thread, error)
+}
+
+// Refresher is a [Notifier] whose receiver forgets trouble unless it hears of it again.
+type Refresher interface {
+	Notifier
+	// Refresh renews the threads of which a finding still stands, by its ID, and
+	// ends the others, whose indexes it returns. Call it about once a minute, and
+	// never during a Send.
+	Refresh(ctx context.Context, threads []Thread, stands func(finding string) bool) (over []int, err error)
 }
 
 // Thread is what a notifier needs to continue a conversation. It is opaque

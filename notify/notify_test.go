@@ -43,6 +43,7 @@ func forEach(t *testing.T, test func(t *testing.T, at func(base string) notify.N
 	for name, at := range map[string]func(string) notify.Notifier{
 		"slack webhook": func(base string) notify.Notifier { return must(notify.NewSlackWebhook(base + "/services/" + secret)) },
 		"slack bot":     func(base string) notify.Notifier { return must(notify.NewSlackBot("xoxb-"+secret, "#alerts", base)) },
+		"alertmanager":  func(base string) notify.Notifier { return must(notify.NewAlertmanager(base + "/" + secret)) },
 		"webhook":       func(base string) notify.Notifier { return must(notify.NewWebhook(base + "/hook?key=" + secret)) },
 	} {
 		t.Run(name, func(t *testing.T) { test(t, at) })

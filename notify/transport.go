@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -89,7 +90,7 @@ func (d destination) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil:
 		return nil, err
 	case d.check != nil && !d.check(string(body)):
-		return nil, &Error{Reason: "the answer is not Slack's, so check the URL: " + string(body), Final: true}
+		return nil, &Error{Reason: "the answer is not the one expected, so check the URL: " + string(body), Final: true}
 	}
 	resp.StatusCode, resp.Body = http.StatusOK, io.NopCloser(bytes.NewReader(body))
 	return resp, nil
@@ -112,25 +113,50 @@ func retryAfter(header http.Header) time.Duration {
 	return min(max(date.Sub(now), 0), maxRetryAfter)
 }
 
-// notifier gives send what all notifiers share: a time limit, and errors that
-// are one line with no secret. Secrets stay in the closure, where printing
-// the notifier cannot reach them.
+// notifier makes each send an attempt. Secrets stay in the closure, where
+// printing the notifier cannot reach them.
 func (d destination) notifier(send sendFunc) Notifier {
-	return sendFunc(func(ctx context.Context, m Message, thread Thread) (Thread, error) {
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-		defer cancel()
-		next, err := send(ctx, m, thread)
-		if err == nil {
-			return next, nil
+	return sendFunc(func(ctx context.Context, m Message, thread Thread) (next Thread, err error) {
+		if err = d.attempt(ctx, func(ctx context.Context) error {
+			next, err = send(ctx, m, thread)
+			return err
+		}); err != nil {
+			return thread, err
 		}
-		failure, ok := errors.AsType[*Error](err)
-		if !ok {
-			failure = &Error{Reason: networkReason(err)}
-		}
-		reason := strings.Join(strings.Fields(d.secrets.Replace(failure.Reason)), " ")
-		failure.Reason = d.name + ": " + clip(printable(reason), maxReason)
-		return thread, failure
+		return next, nil
 	})
+}
+
+// attempt gives a request what all notifiers share: a time limit, and an
+// [*Error] that is one line with no secret.
+func (d destination) attempt(ctx context.Context, request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	err := request(ctx)
+	if err == nil {
+		return nil
+	}
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
+		failure = &Error{Reason: networkReason(err)}
+	}
+	reason := strings.Join(strings.Fields(d.secrets.Replace(failure.Reason)), " ")
+	failure.Reason = d.name + ": " + clip(printable(reason), maxReason)
+	return failure
+}
+
+func (d destination) postJSON(ctx context.Context, url string, body []byte, header http.Header) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	maps.Copy(req.Header, header)
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := d.client().Do(req)
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
 }
 
 type sendFunc func(context.Context, Message, Thread) (Thread, error)

@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -35,16 +34,6 @@ func NewWebhook(url string) (Notifier, error) {
 		if err != nil {
 			return "", &Error{Reason: err.Error(), Final: true}
 		}
-		req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-		if err != nil {
-			return "", err
-		}
-		req.Header.Set("Content-Type", "application/json")
-		req.Header.Set("X-Schemalag-Delivery", neturl.PathEscape(m.ID))
-		resp, err := d.client().Do(req)
-		if err != nil {
-			return "", err
-		}
-		return "", resp.Body.Close()
+		return "", d.postJSON(ctx, url, body, http.Header{"X-Schemalag-Delivery": {neturl.PathEscape(m.ID)}})
 	}), nil
 }

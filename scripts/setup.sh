@@ -10,13 +10,14 @@ set -eu
 newest=18
 oldest=14
 lint_version=2.12.2
+nfpm_version=2.48.0
 
 data=${XDG_DATA_HOME:-${HOME:-}/.local/share}/schemalag
 shared_root=${PG_ROOT:-/opt/postgresql}
 tools=$data/tools
 # Root's servers run as an unprivileged user, to whom root's home is closed.
 if [ "$(id -u)" = 0 ]; then pg_root=$shared_root; else pg_root=$data/postgresql; fi
-PATH=$tools/cc/bin:$tools/golangci-lint/bin:$tools/docker-compose/bin:$PATH
+PATH=$tools/cc/bin:$tools/golangci-lint/bin:$tools/docker-compose/bin:$tools/nfpm/bin:$PATH
 umask 022
 
 say() { printf 'setup: %s\n' "$*" >&2; }
@@ -128,7 +129,7 @@ has_program() {
 	return 1
 }
 
-# unpack NAME PACKAGE PATH: installing the package would start a service. Unpacking it starts nothing, and needs no root.
+# unpack NAME PACKAGE PATH [DATA PACKAGE]: installing the package would start a service. Unpacking it starts nothing, and needs no root.
 unpack() (
 	have apt-get || exit 1
 	prefix=$pg_root/$1
@@ -139,7 +140,7 @@ unpack() (
 	trap 'rm -rf "$debs"' EXIT
 	libraries=$(apt-get install --simulate --no-install-recommends "$2" | sed -n 's/^Inst \(lib[^ ]*\) .*/\1/p' | grep -v -e perl -e '^libjs-' || true)
 	# shellcheck disable=SC2086 # one word a package
-	cd "$debs" && apt-get download -qq "$2" $libraries && mkdir -p "$prefix/bin" || exit 1
+	cd "$debs" && apt-get download -qq "$2" ${4:-} $libraries && mkdir -p "$prefix/bin" || exit 1
 	for deb in *.deb; do dpkg-deb --extract "$deb" "$prefix" || exit 1; done
 	sed "s|@PATH@|$3|" >"$prefix/bin/$1" <<-'WRAPPER'
 		#!/bin/sh
@@ -152,12 +153,29 @@ unpack() (
 	chmod 755 "$prefix/bin/$1"
 )
 
+# Debian's build reads its templates from /usr alone. One changed byte makes that path relative to our copy.
+unpack_alertmanager() {
+	unpack alertmanager prometheus-alertmanager usr/bin/prometheus-alertmanager &&
+		ln -sfn usr "$pg_root/alertmanager/.usr" &&
+		LC_ALL=C sed -i 's|/usr/share/prometheus/alertmanager|.usr/share/prometheus/alertmanager|g' "$pg_root/alertmanager/usr/bin/prometheus-alertmanager" &&
+		sed -i 's|^exec |cd "$prefix" \&\& exec |' "$pg_root/alertmanager/bin/alertmanager"
+}
+
+install_chromium() {
+	if can_apt Chromium; then
+		say "Installing chromium with apt."
+		apt_install chromium fonts-dejavu-core
+	else
+		unpack chromium chromium usr/lib/chromium/chromium chromium-common
+	fi
+}
+
 install_program() {
 	case $1 in
 	pgbouncer) unpack pgbouncer pgbouncer usr/sbin/pgbouncer || brew_install pgbouncer || conda_install "$pg_root/pgbouncer" pgbouncer ;;
 	promtool) unpack promtool prometheus usr/bin/promtool || brew_install prometheus || conda_install "$pg_root/promtool" prometheus ;;
-	alertmanager) unpack alertmanager prometheus-alertmanager usr/bin/prometheus-alertmanager ;;
-	chromium) can_apt Chromium && say "Installing chromium with apt." && apt_install chromium fonts-dejavu-core ;;
+	alertmanager) unpack_alertmanager ;;
+	chromium) install_chromium ;;
 	esac
 }
 
@@ -173,6 +191,24 @@ install_lint() { conda_install "$tools/golangci-lint" "golangci-lint=$lint_versi
 has_compose() { docker-compose version >/dev/null 2>&1; }
 install_compose() { conda_install "$tools/docker-compose" docker-compose; }
 
+has_nfpm() { nfpm --version >/dev/null 2>&1; }
+
+install_nfpm() {
+	conda_install "$tools/nfpm" "nfpm=$nfpm_version" && return
+	say "Building nfpm $nfpm_version into $tools/nfpm with go install."
+	GOBIN=$tools/nfpm/bin go install "github.com/goreleaser/nfpm/v2/cmd/nfpm@v$nfpm_version"
+}
+
+# The programs with which scripts/dist-check.sh looks at the packages.
+has_inspectors() {
+	for program in file dpkg-deb rpm groff zsh fish; do have "$program" || return 1; done
+}
+
+install_inspectors() {
+	can_apt "rpm, groff, zsh or fish" && say "Installing file, rpm, groff-base, zsh and fish with apt." &&
+		apt_install file rpm groff-base zsh fish
+}
+
 # ensure WHAT STEM [ARGUMENT] runs install_STEM unless has_STEM is content.
 ensure() {
 	"has_$2" "${3:-}" && return
@@ -180,7 +216,7 @@ ensure() {
 	"has_$2" "${3:-}" || fail "Could not install $1. Install it yourself, or put micromamba, mamba or conda on PATH and run this again."
 }
 
-[ $# -gt 0 ] || fail "Name what is needed: cc, postgresql, postgresql-N, pgbouncer, promtool, alertmanager, chromium, golangci-lint, docker-compose."
+[ $# -gt 0 ] || fail "Name what is needed: cc, postgresql, postgresql-N, pgbouncer, promtool, alertmanager, chromium, golangci-lint, docker-compose, nfpm, inspectors."
 for need in "$@"; do
 	case $need in
 	cc) ensure "a C compiler" cc ;;
@@ -189,6 +225,8 @@ for need in "$@"; do
 	pgbouncer | promtool | alertmanager | chromium) ensure "$need" program "$need" ;;
 	golangci-lint) ensure "golangci-lint $lint_version" lint ;;
 	docker-compose) ensure docker-compose compose ;;
-	*) fail "Cannot install '$need'. Choose from cc, postgresql, postgresql-N (from $oldest on), pgbouncer, promtool, alertmanager, chromium, golangci-lint, docker-compose." ;;
+	nfpm) ensure nfpm nfpm ;;
+	inspectors) ensure "file, dpkg-deb, rpm, groff, zsh and fish" inspectors ;;
+	*) fail "Cannot install '$need'. Choose from cc, postgresql, postgresql-N (from $oldest on), pgbouncer, promtool, alertmanager, chromium, golangci-lint, docker-compose, nfpm, inspectors." ;;
 	esac
 done

@@ -55,6 +55,10 @@ func (c *watchCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	listen, err := bind(cfg.Web)
+	if err != nil {
+		return err
+	}
 	options := &slog.HandlerOptions{Level: c.LogLevel}
 	log := slog.New(slog.NewTextHandler(a.stderr, options))
 	if a.Format == report.JSON {
@@ -83,5 +87,5 @@ func (c *watchCmd) Run(a *app) error {
 			}
 		}
 	}()
-	return monitor.Watch(ctx, cfg, reloads, log, listen, superviseBySystemd, refreshAlertmanager)
+	return monitor.Watch(ctx, cfg, reloads, log, listen, a.systemd.supervise)
 }

@@ -49,8 +49,8 @@ type Config struct {
 	notifiers map[string]notify.Notifier
 }
 
-// Notifiers returns the configured notifiers by their stable names, "slack"
-// and "webhook".
+// Notifiers returns the configured notifiers by their stable names, "slack",
+// "webhook" and "alertmanager".
 func (c *Config) Notifiers() map[string]notify.Notifier { return maps.Clone(c.notifiers) }
 
 // Pair is two databases, which may carry several subscriptions.

@@ -36,7 +36,7 @@ func TestMistakesInTheFile(t *testing.T) {
 		{"\n", "c.yaml is empty"},
 		{"grace: 0\nshedule: x", `c.yaml:2: unknown key "shedule"; did you mean "schedule"?`},
 		{"links:\n- name: a\n  publication: p", `c.yaml:3: …did you mean "publications"?`},
-		{"notify:\n  email: x", "c.yaml:2: …expected one of slack, webhook"},
+		{"notify:\n  email: x", "c.yaml:2: …expected one of alertmanager, slack, webhook"},
 		{"grace: 0\nGrace: 1s", "c.yaml:2: grace: already set on line 1"},
 		{"grace: 0\ngrace: 1s", "c.yaml:2: grace: already set on line 1"},
 		{"new_key: 1\nversion: 2", "c.yaml:2: version: …only version 1"},

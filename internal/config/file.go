@@ -85,6 +85,10 @@ func (l *loader) readFile(path string) layer {
 				"channels":     d.routes(&f.slackRoutes),
 				"api_url":      d.scalar(&f.slackAPI),
 			}),
+			"alertmanager": d.section(&f.alertmanagerOrigin, keys{
+				"url":      d.list(&f.alertmanagers),
+				"url_file": d.scalar(&f.alertmanager.file),
+			}),
 			"webhook": d.section(&f.webhookOrigin, keys{
 				"url":      d.scalar(&f.webhook.value),
 				"url_file": d.scalar(&f.webhook.file),

@@ -61,6 +61,7 @@ func environment(getenv func(string) string) layer {
 	return layer{
 		link:         link{publisher: either("PUBLISHER"), subscriber: either("SUBSCRIBER"), registry: variable("REGISTRY")},
 		runner:       contractSettings{role: variable("CONTRACT_ROLE"), password: either("CONTRACT_PASSWORD")},
+		alertmanager: either("ALERTMANAGER"),
 		stateDSN:     either("STATE_DSN"),
 		slackWebhook: either("SLACK_WEBHOOK"),
 		slackToken:   either("SLACK_TOKEN"),

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/schemalag/schemalag/notify"
 )
@@ -19,7 +20,27 @@ func (l *loader) notifiers(file, env layer) map[string]notify.Notifier {
 	} else if file.webhookOrigin != "" {
 		l.fail(file.webhookOrigin, errors.New("nothing would be sent; set url, url_file or SCHEMALAG_WEBHOOK"))
 	}
+	if alertmanager := l.alertmanager(file, env); alertmanager != nil {
+		notifiers["alertmanager"] = alertmanager
+	}
 	return notifiers
+}
+
+// alertmanager takes a list, or a variable or a file with white space between the URLs.
+func (l *loader) alertmanager(file, env layer) notify.Notifier {
+	for _, url := range file.alertmanagers {
+		file.alertmanager.value = setting{text: file.alertmanager.value.text + " " + url.text, origin: url.origin}
+	}
+	urls := last(file.alertmanager, env.alertmanager)
+	if !urls.isSet() {
+		if file.alertmanagerOrigin != "" {
+			l.fail(file.alertmanagerOrigin, errors.New("nothing would be sent; set url, url_file or SCHEMALAG_ALERTMANAGER"))
+		}
+		return nil
+	}
+	n, err := notify.NewAlertmanager(strings.Fields(l.reveal(urls))...)
+	l.fail(urls.origin(), err)
+	return n
 }
 
 // slack lets a webhook or a token in the environment replace either in the file.

@@ -52,6 +52,9 @@ type layer struct {
 	rows                                             rowSettings
 	runner                                           contractSettings
 	signatures                                       setting
+	alertmanager                                     secret
+	alertmanagers                                    []setting
+	alertmanagerOrigin                               string
 	retention                                        setting
 	stateDSN                                         secret
 	web                                              webSettings
