@@ -44,10 +44,11 @@ func TestAlertmanagerFollowsAThread(t *testing.T) {
 	} {
 		m := message(step.kind)
 		m.Items[0].Status, m.Items[0].Object = step.status, "public.\"a\nb\x1b\xff\""
+		m.URL = "http://localhost/incidents/1"
 		thread = must(n.Send(t.Context(), m, thread))
 		wantFiring(t, am, step.want)
 	}
-	if a := am.Firing()[0]; a.Labels["link"] != "example_sub" || !strings.Contains(a.Annotations["description"], "1. subscriber  ALTER TABLE") || thread != "" {
+	if a := am.Firing()[0]; a.Labels["link"] != "example_sub" || a.GeneratorURL == "" || !strings.Contains(a.Annotations["description"], "1. subscriber  ALTER TABLE") || thread != "" {
 		t.Errorf("got %+v, and the thread %q", a, thread)
 	}
 }
