@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,9 +54,18 @@ func (c *historyCmd) Run(a *app) error {
 	if state == nil {
 		return a.print(report.History{}, c.All)
 	}
-	entries, filters, err := c.entries(a, cfg, state)
+	list, err := c.list(a.ctx, cfg, state, oldest)
 	if err != nil {
 		return err
+	}
+	return a.print(list, c.All)
+}
+
+// list returns the entries from oldest on, newest first.
+func (c *historyCmd) list(ctx context.Context, cfg *config.Config, state *store.Store, oldest time.Time) (report.History, error) {
+	entries, filters, err := c.entries(ctx, cfg, state)
+	if err != nil {
+		return nil, err
 	}
 	var list report.History
 	loaded := map[store.EntryID]*catalog.Snapshot{}
@@ -71,8 +81,8 @@ func (c *historyCmd) Run(a *app) error {
 		if item.First = !ok; ok && before.Digest != entry.Digest {
 			for _, id := range []store.EntryID{before.ID, entry.ID} {
 				if loaded[id] == nil {
-					if loaded[id], err = state.Load(a.ctx, id); err != nil {
-						return err
+					if loaded[id], err = state.Load(ctx, id); err != nil {
+						return nil, err
 					}
 				}
 			}
@@ -84,9 +94,9 @@ func (c *historyCmd) Run(a *app) error {
 		}
 	}
 	for pair, filter := range filters {
-		questions, err := state.Signatures(pair).Questions(a.ctx, oldest)
+		questions, err := state.Signatures(pair).Questions(ctx, oldest)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		list = append(list, questionEntries(pair, filter, questions, entries)...)
 	}
@@ -94,7 +104,7 @@ func (c *historyCmd) Run(a *app) error {
 	if c.Limit > 0 {
 		list = list[:min(len(list), c.Limit)]
 	}
-	return a.print(list, c.All)
+	return list, nil
 }
 
 // questionEntries makes one entry of the questions that were asked together.
@@ -119,8 +129,8 @@ func questionEntries(pair string, filter pattern.Filter, questions []signature.Q
 }
 
 // entries returns those of the configured pairs, or of all if none is, oldest first.
-func (c *historyCmd) entries(a *app, cfg *config.Config, state *store.Store) ([]store.Entry, map[string]pattern.Filter, error) {
-	known, err := state.Pairs(a.ctx)
+func (c *historyCmd) entries(ctx context.Context, cfg *config.Config, state *store.Store) ([]store.Entry, map[string]pattern.Filter, error) {
+	known, err := state.Pairs(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -136,7 +146,7 @@ func (c *historyCmd) entries(a *app, cfg *config.Config, state *store.Store) ([]
 			filters[pair.Name] = cfg.Filter
 		}
 		if _, chosen := filters[pair.Name]; chosen {
-			own, err := state.Entries(a.ctx, pair.Name)
+			own, err := state.Entries(ctx, pair.Name)
 			if err != nil {
 				return nil, nil, err
 			}
