@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,24 +29,26 @@ Exit codes: 0 all is well, 1 trouble is predicted, 2 trouble is reproduced, 3 it
 type cli struct {
 	globals
 
-	Check      checkCmd     `cmd:"" help:"Judge every link now."`
-	Watch      watchCmd     `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
-	Backlog    backlogCmd   `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
-	Repair     repairCmd    `cmd:"" help:"Print the repair in its safe order, or with --apply carry it out."`
-	Verify     verifyCmd    `cmd:"" help:"Prove that the write which failed, or one like it, has crossed."`
-	Incidents  incidentsCmd `cmd:"" help:"List incidents, show their records, contain or close them."`
-	Preflight  preflightCmd `cmd:"" help:"Judge a migration on a twin before it runs, and say which side goes first."`
-	Snapshot   snapshotCmd  `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
-	Diff       diffCmd      `cmd:"" help:"Compare any two of: live, a label, a file."`
-	History    historyCmd   `cmd:"" help:"Show what changed when."`
-	Registries registryCmd  `cmd:"" name:"registry" help:"Keep the versions of published tables as files, and refuse breaking ones."`
-	Contracts  contractCmd  `cmd:"" name:"contract" help:"Write, check and compare promises about what columns mean."`
-	Ack        ackCmd       `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
-	Explain    explainCmd   `cmd:"" help:"Show a rule's page, or list the rules."`
-	Init       initCmd      `cmd:"" help:"Write a config file."`
-	Doctor     doctorCmd    `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
-	Notify     notifyCmd    `cmd:"" help:"Try the notifiers."`
-	Demo       demoCmd      `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
+	Check      checkCmd      `cmd:"" help:"Judge every link now."`
+	Watch      watchCmd      `cmd:"" help:"Run as a daemon, and alert when the schemas drift."`
+	Backlog    backlogCmd    `cmd:"" help:"Show what a subscription has waiting, and which transaction stops it."`
+	Repair     repairCmd     `cmd:"" help:"Print the repair in its safe order, or with --apply carry it out."`
+	Verify     verifyCmd     `cmd:"" help:"Prove that the write which failed, or one like it, has crossed."`
+	Incidents  incidentsCmd  `cmd:"" help:"List incidents, show their records, contain or close them."`
+	Preflight  preflightCmd  `cmd:"" help:"Judge a migration on a twin before it runs, and say which side goes first."`
+	Snapshot   snapshotCmd   `cmd:"" help:"Save the catalogs under a label or in a file, as before DDL."`
+	Diff       diffCmd       `cmd:"" help:"Compare any two of: live, a label, a file."`
+	History    historyCmd    `cmd:"" help:"Show what changed when."`
+	Registries registryCmd   `cmd:"" name:"registry" help:"Keep the versions of published tables as files, and refuse breaking ones."`
+	Contracts  contractCmd   `cmd:"" name:"contract" help:"Write, check and compare promises about what columns mean."`
+	Ack        ackCmd        `cmd:"" help:"Accept findings, with a reason and an expiry; or list what is accepted."`
+	Explain    explainCmd    `cmd:"" help:"Show a rule's page, or list the rules."`
+	Init       initCmd       `cmd:"" help:"Write a config file."`
+	Doctor     doctorCmd     `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
+	Notify     notifyCmd     `cmd:"" help:"Try the notifiers."`
+	Demo       demoCmd       `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
+	Completion completionCmd `cmd:"" help:"Print the script that completes these commands in bash, zsh or fish."`
+	Man        manCmd        `cmd:"" help:"Print the man page."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -56,6 +59,7 @@ type app struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
 	code           report.Code
+	systemd        systemd
 }
 
 // print writes a command's result, which decides the exit code.
@@ -87,7 +91,7 @@ type finished struct{}
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) (code report.Code) {
 	var root cli
-	a := &app{globals: &root.globals, ctx: ctx, stdout: stdout, stderr: stderr}
+	a := &app{globals: &root.globals, ctx: ctx, stdout: stdout, stderr: stderr, systemd: takeSystemd()}
 	defer func() {
 		// Go's own exit code for a panic is 2, which would read as reproduced trouble.
 		if r := recover(); r != nil && r != (finished{}) {
@@ -104,6 +108,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (code rep
 			_ = usage.PrintUsage(false)
 		}
 		return report.Unknown
+	}
+	if args[0] == completeWord {
+		// kong ends the program once there is an answer.
+		return a.fail(args, cmp.Or(complete(parser), errors.New("COMP_LINE is not set")))
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
@@ -152,7 +160,13 @@ func (a *app) fail(args []string, err error) report.Code {
 	return report.Unknown
 }
 
+// release is set by scripts/dist.sh. Without it, Go knows the version of the module.
+var release string
+
 func version() string {
+	if release != "" {
+		return "schemalag " + release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return "schemalag " + info.Main.Version
 	}
