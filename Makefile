@@ -1,7 +1,7 @@
 # Each target first installs what it lacks: see scripts/setup.sh.
 
 TOOLS := $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/schemalag/tools
-export PATH := $(TOOLS)/cc/bin:$(TOOLS)/golangci-lint/bin:$(TOOLS)/docker-compose/bin:$(PATH)
+export PATH := $(TOOLS)/cc/bin:$(TOOLS)/golangci-lint/bin:$(TOOLS)/docker-compose/bin:$(TOOLS)/nfpm/bin:$(PATH)
 export CGO_ENABLED := 1
 
 PACKAGES ?= ./...
@@ -10,11 +10,19 @@ TESTFLAGS ?= -count=1 -timeout=15m
 MATRIX ?= 14 15 16 17 18 14:18
 SERVERS = $(or $(addprefix postgresql-,$(subst :, ,$(SCHEMALAG_TEST_PG))),postgresql)
 
-.PHONY: build demo test test-matrix preflight-cases oracle lint compose-check bench docs
+.PHONY: build dist dist-check demo test test-matrix preflight-cases oracle lint compose-check bench docs
 
 build:
 	@scripts/setup.sh cc
 	go build -o schemalag ./cmd/schemalag
+
+dist:
+	@scripts/setup.sh cc nfpm
+	scripts/dist.sh
+
+dist-check: dist
+	@scripts/setup.sh postgresql inspectors
+	scripts/dist-check.sh
 
 demo: build
 	@scripts/setup.sh postgresql
