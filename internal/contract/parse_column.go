@@ -73,8 +73,8 @@ func (r *reader) logical(e entry) Logical {
 var (
 	// lengthInBrackets is how tools that read JDBC write varchar(10).
 	lengthInBrackets = regexp.MustCompile(`(?i)^(varchar|bpchar|char)\[(\d+)\]$`)
-	// foreignType is the look of other systems' types, such as MAP<STRING, INT>.
-	foreignType = regexp.MustCompile(`^[\w <>(),:]+$`)
+	// foreignType is the look of other systems' types, such as MAP<STRING, INT>, and of information_schema's USER-DEFINED.
+	foreignType = regexp.MustCompile(`^([\w <>(),:]+|(?i:user-defined))$`)
 )
 
 func (r *reader) physicalType(e entry, c *Column) {

@@ -107,6 +107,8 @@ func TestRulesOfEachVersion(t *testing.T) {
 		"logicalTypeOptions: {multipleOf: 5, format: i64}":                        "foreign",
 		"enum: [{value: 1, label: one}, .50]":                                     "invalidValues number:1 number:0.50 mustBe 0",
 		"enum: [a], quality: [{metric: invalidValues, mustBeLessThan: 3}]":        "invalidValues text:a mustBeLessThan 3",
+		"physicalType: USER-DEFINED":                                              "foreign",
+		"physicalType: ARRAY":                                                     "foreign",
 		"physicalType: 'MAP<STRING, INT>', logicalType: map":                      "foreign",
 		"properties: [{name: k, enum: [a]}]":                                      "foreign",
 		"primaryKey: true}\n  - {name: d, physicalName: e, primaryKey: yes":       "duplicateValues mustBe 0 c e",

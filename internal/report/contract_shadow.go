@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/contract/meaning"
 )
@@ -27,7 +29,7 @@ func (s ContractShadow) page() page {
 	for _, c := range s.Comparisons {
 		rows, differing = rows+c.Rows, differing+c.Differing
 		table = append(table, []string{
-			fmt.Sprintf("%s %s → %s", c.Contract, c.Old, c.New), c.Object.String(), fmt.Sprintf("%d of %d differ", c.Differing, c.Rows),
+			fmt.Sprintf("%s %s → %s", c.Contract, c.Old, c.New), c.Object.String(), fmt.Sprintf("%s of %s differ", humanize.Comma(int64(c.Differing)), humanize.Comma(int64(c.Rows))),
 			cmp.Or(when(c.QuietSince.IsZero(), "not quiet"), "quiet since "+stamp(c.QuietSince)),
 		})
 	}
@@ -35,7 +37,7 @@ func (s ContractShadow) page() page {
 	headline := fmt.Sprintf("The old and the new readers agree in all %s", count(rows, "decision"))
 	switch {
 	case differing > 0:
-		headline = fmt.Sprintf("The old and the new readers differ in %d of %s", differing, count(rows, "decision"))
+		headline = fmt.Sprintf("The old and the new readers differ in %s of %s", humanize.Comma(int64(differing)), count(rows, "decision"))
 	case code != OK:
 		headline = "Not all readers could be compared"
 	case rows == 0:

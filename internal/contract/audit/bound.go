@@ -120,8 +120,12 @@ func allows(rule contract.Rule) string {
 
 // demand is the sentence that says what a rule wants.
 func demand(rule contract.Rule) string {
-	if rule.Name == "" {
-		return "the contract wants " + allows(rule)
+	wants := "wants " + allows(rule)
+	if wants == "wants 0" && rule.Metric != contract.QueryResult {
+		wants = "allows no such row"
 	}
-	return fmt.Sprintf("the contract's rule %q wants %s", rule.Name, allows(rule))
+	if rule.Name == "" {
+		return "the contract " + wants
+	}
+	return fmt.Sprintf("the contract's rule %q %s", rule.Name, wants)
 }

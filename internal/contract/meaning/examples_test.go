@@ -13,7 +13,7 @@ const (
 		CREATE TYPE stage AS ENUM ('pending', 'complete');
 		CREATE TABLE payments (id bigserial PRIMARY KEY, amount bigint, fee positive DEFAULT 1, tip positive, currency varchar(3), status stage,
 			merchant int, void boolean NOT NULL DEFAULT false, dollars numeric GENERATED ALWAYS AS (amount / 100.0) STORED,
-			at timestamptz, event jsonb, "Odd ""name""" text);
+			at timestamptz, event jsonb, tags text[], "Odd ""name""" text);
 		INSERT INTO payments (amount, tip, currency) VALUES (777777, 1, 'XXX');
 		CREATE TABLE secrets AS SELECT 'hunter2' AS word;
 		CREATE FUNCTION peek() RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT word FROM public.secrets';`
@@ -66,7 +66,10 @@ func TestExamples(t *testing.T) {
 		run           *contract.Run
 		columns, want []string
 	}{
-		"expression": {both, amount(cents, large, hundred), holds},
+		"expression":           {both, amount(cents, large, hundred), holds},
+		"a list for an array":  {both, of("tags", `stored: ['a"b', null, 1], expect: ['a"b', null]`, "reader: tags[:2]"), holds},
+		"a list as input":      {both, of("tags", "input: {tags: [x, y]}, expect: 2", "reader: cardinality(tags)"), holds},
+		"a list from a writer": {both, of("tags", "input: {s: x y}, stored: [x, y], expect: y", "writer: string_to_array(s, ' ')", "reader: tags[2]"), holds},
 		"cents to dollars": {both, amount("writer: dollars", large, hundred),
 			breaks(`The example "a hundred" (dollars = 100) is stored as amount = 100, for which the reader gives false; expected true.`)},
 		"stored otherwise": {both, amount("writer: to_dollars(dollars)", large, stated),

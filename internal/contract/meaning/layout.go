@@ -126,7 +126,7 @@ func (p *player) makeRow(ctx context.Context, l layout, r row, needs func(column
 		inner, outer := f.null(), ident.Quote(f.name)
 		switch d, given := r[f.name]; {
 		case given:
-			args, private = append(args, parameter(d.Value)), private || d.private
+			args, private = append(args, parameter(f.takes(d.Value))), private || d.private
 			inner = f.store(fmt.Sprintf("$%d::pg_catalog.text", len(args)))
 		case f.filler.SQL == "" || !needs(f.name):
 		case f.generated:

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/schemalag/schemalag/diff"
@@ -96,7 +97,8 @@ func Shadow(ctx context.Context, run *contract.Run, contracts []*contract.Contra
 		case count.differing > 0:
 			result.Findings = append(result.Findings, p.breach(pair.old, contract.Place{}, diff.Finding{
 				Rule: "contract-shadow-differs", Status: diff.Reproduced, When: diff.SomeValues, Example: count.shown, Rerun: "schemalag contract shadow",
-				Message: fmt.Sprintf("The readers of %s and %s decide differently about %d of %s.", record.Old, record.New, count.differing, english.Plural(count.rows, "recent row", "")),
+				Message: fmt.Sprintf("The readers of %s and %s decide differently about %s of %s.",
+					record.Old, record.New, humanize.Comma(int64(count.differing)), english.Plural(count.rows, "recent row", "")),
 			}, diff.Subscriber, "Mend the reader that is wrong, or acknowledge the difference if it is meant. --show-values shows some of the rows."))
 		default:
 			record.QuietSince = cmp.Or(last.QuietSince, now)

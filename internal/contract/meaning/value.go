@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -91,6 +92,9 @@ func (p *player) equal(ctx context.Context, side diff.Side, got datum, want cont
 	name, err := p.query(ctx, side, "SELECT pg_catalog.format_type($1::pg_catalog.oid, -1)", new(fmt.Sprint(got.oid)))
 	if err != nil {
 		return false, err
+	}
+	if strings.HasSuffix(*name.Rows[0][0], "[]") {
+		want = asArray(want)
 	}
 	result, err := p.query(ctx, side, fmt.Sprintf("SELECT $1::%[1]s = $2::%[1]s", *name.Rows[0][0]), &got.Text, &want.Text)
 	if f, ok := errors.AsType[*fence.Failure](err); ok && f.Telling() {

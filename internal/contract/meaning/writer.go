@@ -46,7 +46,7 @@ func (p *player) write(ctx context.Context, of contract.Subject, l layout, examp
 			}
 		case isInput && !isStated:
 			asItIs := contract.SQL{Place: example.Place, Query: sqlparse.Query{SQL: "SELECT " + ident.Quote(f.name)}}
-			all = append(all, p.runWriter(ctx, of.Table, asItIs, f, example.Input))
+			all = append(all, p.runWriter(ctx, of.Table, asItIs, f, []contract.Field{{Name: f.name, Value: f.takes(input[f.name].Value)}}))
 		}
 	}
 	return all
