@@ -158,10 +158,12 @@ func (l *loop) followContracts() bool {
 		return false
 	}
 	l.binder.load(l.pair.Contracts)
-	if job := l.contracts.job; job != nil {
-		job.cancel()
+	w := &l.contracts
+	if w.job != nil {
+		w.job.cancel()
 	}
-	l.contracts = contractWatch{}
+	// What was broken does not look mended while the new files wait for their turn.
+	*w = contractWatch{checks: routine{result: w.checks.result}, shadows: routine{result: w.shadows.result}}
 	l.log.Info("read the contracts again", "contracts", len(l.binder.contracts), "faults", len(l.binder.faults))
 	return true
 }
