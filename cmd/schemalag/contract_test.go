@@ -74,6 +74,11 @@ func TestPaymentsExample(t *testing.T) {
 		want = append(want, step[1])
 		p.finds(2, check, want...)
 	}
+	text := p.run(2, check...).stdout
+	contains(t, text, "1. publisher  Mend the writer, and then the rows that it has written", "then       schemalag contract check")
+	if strings.Contains(text, "One repair") || strings.Count(text, "- public.payments: ") != 1 {
+		t.Errorf("want a repair for each finding, and one note:\n%s", text)
+	}
 	p.finds(0, words("check --rows=full"))
 	p.finds(2, patiently("check --contract v1.yaml"), want...)
 	contains(t, p.run(0, words("incidents show public.payments.event")...).stdout, "event-to-mapper", "amount_cents")
