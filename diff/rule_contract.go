@@ -49,7 +49,7 @@ func (p Promise) Finding(databases string, f Finding) Finding {
 		f.Impact = cmp.Or(f.Impact, rules[i].Impact)
 	}
 	if f.Impact.Trouble() {
-		f.When, f.Rerun = cmp.Or(f.When, AnyWrite), cmp.Or(f.Rerun, "schemalag contract check")
+		f.When = cmp.Or(f.When, AnyWrite)
 	}
 	return f
 }

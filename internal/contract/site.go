@@ -113,7 +113,10 @@ func (s Site) Finding(of Subject, at Place, f diff.Finding) diff.Finding {
 	if snap := s.Consumer(); snap != nil {
 		databases = snap.Server.SystemID + "\x00" + snap.Server.Database
 	}
-	return p.Finding(databases, f)
+	if f = p.Finding(databases, f); f.Impact.Trouble() {
+		f.Rerun = cmp.Or(f.Rerun, "schemalag contract check")
+	}
+	return f
 }
 
 // Unchecked returns the finding for a promise that could not be checked. probe says what would settle it.
