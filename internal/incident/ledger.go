@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/pagelink"
 	"github.com/schemalag/schemalag/internal/pattern"
 	"github.com/schemalag/schemalag/notify"
 )
@@ -21,6 +22,8 @@ type View struct {
 	Links map[string]Link
 	// Route stands in for a link's own, as in messages about the whole pair.
 	Route string
+	// Page is where messages link to.
+	Page pagelink.Base
 	// Unjudged says that the whole pair could not be judged. Its findings give
 	// the reason, and nothing ends meanwhile.
 	Unjudged bool

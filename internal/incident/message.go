@@ -10,12 +10,12 @@ import (
 	"github.com/schemalag/schemalag/notify"
 )
 
-// message has what every message says of a link's incidents, given worst first.
+// message has what every message says of a link's incidents, given worst first. It links to the first.
 func (r *round) message(kind notify.Kind, group []*Incident) notify.Message {
 	name := group[0].Finding.Link
 	link := r.view.Links[name]
 	m := notify.Message{Kind: kind, Link: name, Route: cmp.Or(link.Route, r.view.Route), Since: r.now, Now: r.now, Facts: slices.Clone(link.Facts)}
-	m.Channel = audienceOf(group[0]).channel
+	m.Channel, m.URL = audienceOf(group[0]).channel, r.view.Page.Incident(string(group[0].ID))
 	for _, in := range group {
 		f := &in.Finding
 		m.Items = append(m.Items, notify.Item{
@@ -52,6 +52,7 @@ func (r *round) trouble(kind notify.Kind, group []*Incident) notify.Message {
 // digest leaves the repairs to the check command: they are many and unrelated.
 func (r *round) digest(group []*Incident) notify.Message {
 	m := r.message(notify.Digest, group)
+	m.URL = r.view.Page.Link(r.ledger.pair, m.Link)
 	m.Headline = fmt.Sprintf("%s has %s from before it was watched, which only some writes may set off", m.Link, count(len(group), "finding"))
 	if slices.ContainsFunc(group, func(in *Incident) bool { return OfRegistry(&in.Finding) }) {
 		m.Headline = fmt.Sprintf("%s has %s from before it was compared with the registry", m.Link, count(len(group), "finding"))

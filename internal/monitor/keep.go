@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
+	"github.com/schemalag/schemalag/internal/pagelink"
 	"github.com/schemalag/schemalag/notify"
 )
 
@@ -34,6 +35,9 @@ type keeper struct {
 	historyAt     time.Time
 	memoryUnsaved bool
 	failing       map[part]bool
+	// pageBase is the address of the status page under the config pageFor.
+	pageBase pagelink.Base
+	pageFor  *config.Config
 }
 
 func newKeeper() keeper { return keeper{unsaved: map[*server]bool{}, failing: map[part]bool{}} }
@@ -102,14 +106,14 @@ func (l *loop) record(ctx context.Context) {
 		}
 	}
 	view := *l.view
-	view.NewRegistry = l.meetsRegistry()
+	view.NewRegistry, view.Page = l.meetsRegistry(), l.page()
 	change, err := l.tracker.Update(ctx, view, policy, old, time.Now())
 	if err == nil && view.NewRegistry {
 		l.memory.Registry, l.memoryUnsaved = l.pair.Registry, true
 	}
 	if err == nil && !slices.Equal(notifiers, known) {
 		// After the update, so that a newcomer hears nothing of what has just ended.
-		if err = l.tracker.Introduce(ctx, *l.view, newcomers, time.Now()); err == nil {
+		if err = l.tracker.Introduce(ctx, view, newcomers, time.Now()); err == nil {
 			l.memory.Notifiers, l.memoryUnsaved = notifiers, true
 			l.saveMemory(ctx)
 		}

@@ -168,6 +168,7 @@ func (l *loop) sayUnread(ctx context.Context, name string, reports []diff.RowRep
 	m := notify.Message{
 		ID: fmt.Sprintf("rows-%d", now.UnixNano()), Kind: notify.Digest, Link: name, Route: l.view.Links[name].Route, Now: now,
 		Headline: name + ": the scheduled comparison of rows could not read every table", Hint: hint + " No reminder follows.",
+		URL: l.page().Link(l.pair.Name, name),
 	}
 	for _, r := range reports {
 		m.Items = append(m.Items, notify.Item{

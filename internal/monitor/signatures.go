@@ -42,6 +42,7 @@ type signatureJob struct {
 	// routes are by link.
 	routes    map[string]string
 	notifiers []string
+	linked    func([]notify.Message) []notify.Message
 
 	// done is closed once the rest is set.
 	done   chan struct{}
@@ -77,6 +78,7 @@ func (l *loop) tendSignatures(ctx context.Context) {
 	job := &signatureJob{
 		publisher: &server{side: diff.Publisher, dsn: l.pair.Publisher}, origin: store.OriginOf(l.outcome.Publisher.Server),
 		tables: w.tables, promises: slices.Clone(l.promises()), routes: map[string]string{}, notifiers: l.outbox.Names(), done: make(chan struct{}),
+		linked: l.linker(),
 	}
 	for name, link := range l.view.Links {
 		job.routes[name] = link.Route
@@ -110,7 +112,7 @@ func (j *signatureJob) run(ctx context.Context, shelf store.Signatures) (err err
 		return err
 	}
 	address(j.result.Questions, j.promises)
-	compose := func(news []signature.Question) []notify.Message { return questionMessages(news, j.routes) }
+	compose := func(news []signature.Question) []notify.Message { return j.linked(questionMessages(news, j.routes)) }
 	return shelf.Ask(ctx, j.origin, j.result, compose, j.notifiers)
 }
 

@@ -1,0 +1,107 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/pagelink"
+	"github.com/schemalag/schemalag/internal/report"
+	"github.com/schemalag/schemalag/internal/status"
+)
+
+const (
+	// maxUnfolded is how many findings are shown one by one. Of more, those that are alike are folded.
+	maxUnfolded = 50
+	maxFindings = 200
+)
+
+type linkView struct {
+	*link
+	Tone                  tone
+	Headline              string
+	Open, Accepted, Minor findings
+	Unproven              []incidentRow
+	Remarks               []string
+	Chart                 chart
+	Branches              []branch
+	MoreBranches          int
+}
+
+// findings are a link's of one standing.
+type findings struct {
+	Items []finding
+	// More counts the items that are left out.
+	More int
+}
+
+type finding struct {
+	report.Item
+	Badge badge
+	// Incident is an address, or empty for a finding that has none.
+	Incident string
+}
+
+func (s *site) link(ctx context.Context, r request) (view, error) {
+	f, err := s.fleet(ctx, r.now)
+	if err != nil {
+		return view{}, err
+	}
+	pair, name := r.query.Get("pair"), r.query.Get("name")
+	l := f.find(pair, name)
+	switch {
+	case l != nil:
+	case slices.ContainsFunc(f.links, func(l *link) bool { return l.Pair == pair }):
+		// While a side is away, a pair's links are not known by their names.
+		return view{}, redirect(pagelink.Relative.View("", url.Values{"q": {pair}}))
+	default:
+		return view{}, refusal{http.StatusNotFound, fmt.Sprintf("No link %q of the pair %q is known here. It may have left the configuration.", name, pair)}
+	}
+	v := linkView{link: l, Tone: tones[l.Code], Headline: l.Name + " " + l.Consequence}
+	if v.Chart, err = s.chart(ctx, l, r); err != nil {
+		return view{}, err
+	}
+	if v.Unproven, _, err = s.unproven(ctx, pair); err != nil {
+		return view{}, err
+	}
+	v.Unproven = slices.DeleteFunc(v.Unproven, func(in incidentRow) bool { return in.Finding.Link != name })
+	if lost := len(slices.DeleteFunc(slices.Clone(v.Unproven), func(in incidentRow) bool { return !in.Lost() })); lost > 0 {
+		v.Tone, v.Headline = critical, v.Headline+lostRemark(lost)
+	}
+	v.Unproven, _ = firstOf(v.Unproven, fewUnproven)
+	v.Open, v.Accepted, v.Minor = f.layOut(l, l.Active), f.layOut(l, l.Acked), f.layOut(l, l.Harmless)
+	v.Branches, v.MoreBranches = firstOf(nearest(newGraph(f.links).around(l), l), fewBranches)
+	alone := *l.Of
+	alone.Links = slices.DeleteFunc(slices.Clone(alone.Links), func(other status.Link) bool { return other.Name != name })
+	v.Remarks = status.Report([]status.Pair{alone}, f.acks, r.now).Remarks()
+	return view{"link", "links", v.Tone.Symbol() + " " + v.Headline, v}, nil
+}
+
+// nearest moves the link's own branch up, if it would not be among the first few.
+func nearest(branches []branch, l *link) []branch {
+	own := slices.IndexFunc(branches, func(b branch) bool { return slices.ContainsFunc(b.Hops, func(h hop) bool { return h.Link == l }) })
+	if own >= fewBranches {
+		branches[own], branches[fewBranches-1] = branches[fewBranches-1], branches[own]
+	}
+	return branches
+}
+
+func (f *fleet) layOut(l *link, list []diff.Finding) (out findings) {
+	var items []report.Item
+	items, out.More = firstOf(f.report.Items(list, len(list) <= maxUnfolded), maxFindings)
+	for _, item := range items {
+		impact := diff.Impact(item.Tag)
+		shown := finding{Item: shortened(item), Badge: impactBadge(impact, slices.Contains(item.Details, string(diff.Reproduced)))}
+		if _, acked := f.report.Acks[item.Finding]; acked {
+			shown.Badge.Tone = quiet
+		}
+		if item.Finding != "" && impact != diff.Compatible {
+			shown.Incident = l.Incident(item.Finding)
+		}
+		out.Items = append(out.Items, shown)
+	}
+	return out
+}
