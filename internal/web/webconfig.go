@@ -71,7 +71,7 @@ func checkWebConfig(path string) (protection, error) {
 }
 
 // quoted finds what errors repeat of a web config: a value of the wrong type, and a key in the place of a path.
-var quoted = regexp.MustCompile("(?s)`.*`|-----BEGIN.*-----|-----BEGIN.*")
+var quoted = regexp.MustCompile("(?s)`.*`|-----BEGIN.*")
 
 func withoutSecrets(text string) string { return quoted.ReplaceAllString(text, "…") }
 
