@@ -3,9 +3,11 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+# What --version shows: docker build --build-arg VERSION=$(scripts/version.sh)
+ARG VERSION
 # PostgreSQL's parser is C, so the binary needs cgo, and glibc at run time.
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=1 go build -trimpath -ldflags='-s -w' -o /out/schemalag ./cmd/schemalag
+    CGO_ENABLED=1 go build -trimpath -ldflags="-s -w -X main.release=$VERSION" -o /out/schemalag ./cmd/schemalag
 
 FROM debian:bookworm-slim
 RUN apt-get update \
