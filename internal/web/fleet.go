@@ -13,6 +13,7 @@ import (
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/metrics"
+	"github.com/schemalag/schemalag/internal/pattern"
 	"github.com/schemalag/schemalag/internal/status"
 )
 
@@ -36,8 +37,8 @@ func (f *fleet) pairs(ctx context.Context) ([]status.Pair, error) {
 	defer cancel()
 	stored, err := f.Store.Statuses(limited, func(name string) bool { return has(pairs, name) || cfg.StateDSN.IsZero() && !configured(cfg, name) })
 	for _, p := range stored {
-		// What we wrote of a pair that is no longer ours to watch is only a leftover.
-		if p.Daemon != status.Self() || configured(cfg, p.Name) {
+		// A status outlives the removal of its pair, so one outside our config counts only while another daemon keeps it up.
+		if configured(cfg, p.Name) || p.Daemon != status.Self() && !p.Stale(time.Now()) {
 			pairs = append(pairs, p)
 		}
 	}
@@ -127,4 +128,13 @@ func (f *fleet) unready(ctx context.Context) (faults []string) {
 		}
 	}
 	return faults
+}
+
+// filter returns a pair's patterns, or the top-level ones for a pair that is not in the config.
+func (f *fleet) filter(pair string) pattern.Filter {
+	cfg := f.Config()
+	if i := slices.IndexFunc(cfg.Pairs, func(p config.Pair) bool { return p.Name == pair }); i >= 0 {
+		return cfg.Pairs[i].Filter
+	}
+	return cfg.Filter
 }

@@ -40,7 +40,7 @@ type Source struct {
 func routes(source Source) http.Handler {
 	f := &fleet{Source: source}
 	reading := http.NewServeMux()
-	reading.Handle("/", page.New(page.Source{Pairs: f.pairs, Store: source.Store}))
+	reading.Handle("/", page.New(page.Source{Pairs: f.pairs, Store: source.Store, Acks: f.acks, Filter: f.filter}))
 	reading.Handle("/api/", newReports(f))
 	reading.Handle("/healthz", probe(f.unhealthy))
 	reading.Handle("/readyz", probe(f.unready))

@@ -2,7 +2,6 @@ package page
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math/bits"
 	"net/http"
@@ -33,7 +32,6 @@ type period struct {
 
 // chart is the retained WAL over time.
 type chart struct {
-	Periods []period
 	// Theirs and Ours are SVG paths, and empty if there are no samples.
 	Theirs, Ours string
 	// Levels are the lines of the grid, and Times the labels below it.
@@ -50,27 +48,26 @@ type mark struct {
 	Label string
 }
 
-func (s *site) chart(ctx context.Context, l *link, r request) (chart, error) {
-	periods := []period{{Name: "1h", length: time.Hour}, {Name: "24h", length: 24 * time.Hour}, {Name: "7d", length: 7 * 24 * time.Hour}}
+// periodsOf returns the periods on offer, and the start of the chosen one.
+func periodsOf(r request) (periods []period, since time.Time, err error) {
+	periods = []period{{Name: "1h", length: time.Hour}, {Name: "24h", length: 24 * time.Hour}, {Name: "7d", length: 7 * 24 * time.Hour}}
 	chosen := slices.IndexFunc(periods, func(p period) bool { return p.Name == cmp.Or(r.query.Get("period"), "24h") })
 	if chosen < 0 {
-		return chart{}, refusal{http.StatusBadRequest, "The period has to be 1h, 24h or 7d."}
+		return nil, since, refusal{http.StatusBadRequest, "The period has to be 1h, 24h or 7d."}
 	}
 	periods[chosen].Chosen = true
-	samples, err := s.Store.WALSamples(ctx, l.Pair, l.Name, r.now.Add(-periods[chosen].length))
-	if err != nil {
-		return chart{}, err
+	return periods, r.now.Add(-periods[chosen].length), nil
+}
+
+// chart draws the stored samples and, after them, the link's latest reading.
+func (l *link) chart(samples []status.Sample, now time.Time) chart {
+	if l.Health == nil {
+		return plot(samples, nil, now)
 	}
-	var limit *int64
-	if h := l.Health; h != nil {
-		limit = h.Limit
-		if at := l.Of.CheckedAt; !at.IsZero() && (len(samples) == 0 || at.After(samples[len(samples)-1].At)) {
-			samples = append(samples, status.Sample{At: at, Theirs: h.Retained, Ours: l.Live.OwnWAL})
-		}
+	if at := l.Of.CheckedAt; !at.IsZero() && (len(samples) == 0 || at.After(samples[len(samples)-1].At)) {
+		samples = append(samples, status.Sample{At: at, Theirs: l.Health.Retained, Ours: l.Live.OwnWAL})
 	}
-	c := plot(samples, limit, r.now)
-	c.Periods = periods
-	return c, nil
+	return plot(samples, l.Health.Limit, now)
 }
 
 // plot draws samples, oldest first, from the first of them until now.

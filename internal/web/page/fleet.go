@@ -17,6 +17,8 @@ import (
 type fleet struct {
 	report report.Report
 	acks   incident.Acks
+	// stateErr is set where the acks could not be read. The board needs no state, so the links are still known.
+	stateErr error
 	// links are in order, the worst first.
 	links []*link
 }
@@ -41,10 +43,7 @@ func (s *site) fleet(ctx context.Context, now time.Time) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	acks, err := s.Store.Acks(ctx)
-	if err != nil {
-		return nil, err
-	}
+	acks, stateErr := s.acks(ctx)
 	byName, live := map[string]*status.Pair{}, map[linkKey]status.Link{}
 	for i, p := range pairs {
 		byName[p.Name] = &pairs[i]
@@ -52,12 +51,19 @@ func (s *site) fleet(ctx context.Context, now time.Time) (*fleet, error) {
 			live[linkKey{p.Name, l.Name}] = l
 		}
 	}
-	f := &fleet{report: status.Report(pairs, acks, now), acks: acks}
+	f := &fleet{report: status.Report(pairs, acks, now), acks: acks, stateErr: stateErr}
 	for _, standing := range f.report.Standings() {
 		pair := byName[standing.Pair]
 		f.links = append(f.links, &link{Standing: standing, Live: live[linkKey{pair.Name, standing.Name}], Of: pair, Stale: pair.Stale(now)})
 	}
 	return f, nil
+}
+
+func (s *site) acks(ctx context.Context) (incident.Acks, error) {
+	if s.Acks != nil {
+		return s.Acks()
+	}
+	return s.Store.Acks(ctx)
 }
 
 // find returns nil if the pair has no such link.

@@ -58,7 +58,7 @@ func (s *site) incidents(ctx context.Context, r request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	acks, err := s.Store.Acks(ctx)
+	acks, err := s.acks(ctx)
 	if err != nil {
 		return view{}, err
 	}

@@ -26,6 +26,8 @@ type linkView struct {
 	Open, Accepted, Minor findings
 	Unproven              []incidentRow
 	Remarks               []string
+	StateErr              error
+	Periods               []period
 	Chart                 chart
 	Branches              []branch
 	MoreBranches          int
@@ -61,12 +63,18 @@ func (s *site) link(ctx context.Context, r request) (view, error) {
 		return view{}, refusal{http.StatusNotFound, fmt.Sprintf("No link %q of the pair %q is known here. It may have left the configuration.", name, pair)}
 	}
 	v := linkView{link: l, Tone: tones[l.Code], Headline: l.Name + " " + l.Consequence}
-	if v.Chart, err = s.chart(ctx, l, r); err != nil {
+	periods, since, err := periodsOf(r)
+	if err != nil {
 		return view{}, err
 	}
-	if v.Unproven, _, err = s.unproven(ctx, pair); err != nil {
-		return view{}, err
+	var samples []status.Sample
+	if v.StateErr = f.stateErr; v.StateErr == nil {
+		samples, v.StateErr = s.Store.WALSamples(ctx, pair, name, since)
 	}
+	if v.StateErr == nil {
+		v.Unproven, _, v.StateErr = s.unproven(ctx, pair)
+	}
+	v.Periods, v.Chart = periods, l.chart(samples, r.now)
 	v.Unproven = slices.DeleteFunc(v.Unproven, func(in incidentRow) bool { return in.Finding.Link != name })
 	if lost := len(slices.DeleteFunc(slices.Clone(v.Unproven), func(in incidentRow) bool { return !in.Lost() })); lost > 0 {
 		v.Tone, v.Headline = critical, v.Headline+lostRemark(lost)

@@ -25,6 +25,7 @@ type overview struct {
 	Tone     tone
 	Headline string
 	Tally    []tallied
+	StateErr error
 	// Search and Show are the reader's filters.
 	Search string
 	Show   tone
@@ -54,9 +55,10 @@ func (s *site) overview(ctx context.Context, r request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	unproven, lost, err := s.unproven(ctx, "")
-	if err != nil {
-		return view{}, err
+	var unproven []incidentRow
+	var lost int
+	if f.stateErr == nil {
+		unproven, lost, f.stateErr = s.unproven(ctx, "")
 	}
 	o := overview{Tone: unknown, Headline: f.report.Headline(), Search: strings.TrimSpace(r.query.Get("q")), Show: tone(r.query.Get("show"))}
 	if len(f.links) > 0 {
@@ -65,7 +67,7 @@ func (s *site) overview(ctx context.Context, r request) (view, error) {
 	if lost > 0 {
 		o.Tone, o.Headline = critical, o.Headline+lostRemark(lost)
 	}
-	o.Tally = o.tally(f.links)
+	o.StateErr, o.Tally = f.stateErr, o.tally(f.links)
 	o.Links = pageOf(&pages, slices.DeleteFunc(slices.Clone(f.links), o.hides))
 	o.Pager = pages
 	o.Unproven, o.MoreUnproven = firstOf(unproven, fewUnproven)

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/pattern"
 	"github.com/schemalag/schemalag/internal/status"
 	"github.com/schemalag/schemalag/internal/store"
@@ -32,6 +33,8 @@ type Source struct {
 	// Pairs returns the latest result of every pair, watched or not.
 	Pairs func(ctx context.Context) ([]status.Pair, error)
 	Store *store.Store
+	// Acks, if set, stands in for the store's. With an error it may still return the last that it knew.
+	Acks func() (incident.Acks, error)
 	// Filter, if set, returns the patterns that a pair's history has to pass.
 	Filter func(pair string) pattern.Filter
 }
