@@ -109,7 +109,7 @@ func TestReportsHaveTheFleetAndMetricsOnlyOurOwn(t *testing.T) {
 	}
 	removed := checked("removed", 0)
 	removed.Daemon = status.Self()
-	for _, p := range []status.Pair{checked("ours", time.Hour), checked("theirs", 0), checked("foreign", 0), checked("abandoned", time.Hour), removed} {
+	for _, p := range []status.Pair{checked("ours", time.Hour), checked("theirs", 0), checked("foreign", 0), checked("abandoned", time.Hour), removed, checked("retired", time.Hour)} {
 		if err := s.Store.SaveStatus(t.Context(), p); err != nil {
 			t.Fatal(err)
 		}
@@ -119,6 +119,7 @@ func TestReportsHaveTheFleetAndMetricsOnlyOurOwn(t *testing.T) {
 		s.answers("GET /api/v1/check?pair="+pair, http.StatusOK, "\n  \"verdict\": \""+verdict)
 	}
 	s.answers("GET /api/v1/check?pair=removed", http.StatusNotFound)
+	s.answers("GET /api/v1/check?pair=retired", http.StatusNotFound)
 	if faults := s.answers("GET /readyz", http.StatusServiceUnavailable, "abandoned", "new"); strings.Count(faults, "\n") != 2 {
 		t.Errorf("got %s", faults)
 	}
