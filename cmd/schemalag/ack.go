@@ -55,11 +55,11 @@ func (c *ackCmd) Run(a *app) error {
 	if c.Reason = strings.TrimSpace(c.Reason); c.Reason == "" || len(c.Reason) > maxReason {
 		return fmt.Errorf("an ack needs a --reason, of at most %d bytes", maxReason)
 	}
-	open := store.Open
+	open := store.Of(cfg).Open
 	if len(cfg.Pairs) == 0 {
-		open = store.OpenExisting
+		open = store.Of(cfg).OpenExisting
 	}
-	state, err := open(a.ctx, cfg.StateDir)
+	state, err := open(a.ctx)
 	if errors.Is(err, store.ErrNoState) {
 		return errNoFindings
 	} else if err != nil {

@@ -75,7 +75,7 @@ func (a *app) remember(cfg *config.Config, state *store.Store, outcomes []monito
 		return slices.ContainsFunc(out.Links, func(l monitor.Link) bool { return l.Reader != nil && (broken || diff.Verdict(l.Findings).Trouble()) })
 	})
 	if state == nil && troubled {
-		if state, err = store.Open(a.ctx, cfg.StateDir); err != nil {
+		if state, err = store.Of(cfg).Open(a.ctx); err != nil {
 			return err
 		}
 		defer func() { _ = state.Close() }()

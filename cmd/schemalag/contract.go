@@ -83,7 +83,7 @@ func (a *app) eachSite(cfg *config.Config, files []string, visit func(contractSi
 			return fmt.Errorf("%s: %w", pair.Name, err)
 		}
 		site.keep = func(shadows []meaning.Shadowed) error {
-			state, err := store.Open(a.ctx, cfg.StateDir)
+			state, err := store.Of(cfg).Open(a.ctx)
 			if err != nil {
 				return err
 			}

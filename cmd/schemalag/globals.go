@@ -80,7 +80,7 @@ func needLinks(cfg *config.Config) error {
 // openState opens the state for a command that only reads it. Where there is
 // none it creates nothing, and returns nil. done closes it either way.
 func (a *app) openState(cfg *config.Config) (state *store.Store, done func(), err error) {
-	state, err = store.OpenExisting(a.ctx, cfg.StateDir)
+	state, err = store.Of(cfg).OpenExisting(a.ctx)
 	if err != nil {
 		if errors.Is(err, store.ErrNoState) {
 			err = nil
@@ -88,6 +88,15 @@ func (a *app) openState(cfg *config.Config) (state *store.Store, done func(), er
 		return nil, func() {}, err
 	}
 	return state, func() { _ = state.Close() }, nil
+}
+
+// openForRepair opens the state, and makes sure of the folder: a repair's files
+// go there also where PostgreSQL has the state.
+func (a *app) openForRepair(cfg *config.Config) (*store.Store, error) {
+	if err := store.MakeFolder(cfg.StateDir); err != nil {
+		return nil, err
+	}
+	return store.Of(cfg).Open(a.ctx)
 }
 
 // acks returns the acks in a state that may be nil.

@@ -56,7 +56,7 @@ func (a *app) openDocket() (_ *docket, err error) {
 		return nil, errors.New("interrupted")
 	}
 	if d.state == nil && slices.ContainsFunc(d.outcomes, hasIncidents) {
-		if d.state, err = store.Open(a.ctx, cfg.StateDir); err != nil {
+		if d.state, err = store.Of(cfg).Open(a.ctx); err != nil {
 			return nil, err
 		}
 	}

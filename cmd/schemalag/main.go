@@ -45,6 +45,7 @@ type cli struct {
 	Explain    explainCmd    `cmd:"" help:"Show a rule's page, or list the rules."`
 	Init       initCmd       `cmd:"" help:"Write a config file."`
 	Doctor     doctorCmd     `cmd:"" help:"Check rights and settings, and print the missing GRANTs."`
+	State      stateCmd      `cmd:"" help:"Show the state, or move it between a folder and PostgreSQL."`
 	Notify     notifyCmd     `cmd:"" help:"Try the notifiers."`
 	Demo       demoCmd       `cmd:"" help:"Start a throw-away pair, break it, and show the whole cycle."`
 	Completion completionCmd `cmd:"" help:"Print the script that completes these commands in bash, zsh or fish."`

@@ -12,7 +12,6 @@ import (
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/repair/apply"
 	"github.com/schemalag/schemalag/internal/report"
-	"github.com/schemalag/schemalag/internal/store"
 )
 
 type repairCmd struct {
@@ -78,9 +77,9 @@ func (c *repairCmd) Run(a *app) error {
 	var result report.Repair
 	switch {
 	case c.Rehearse:
-		result, err = c.rehearse(a, target, endProgress)
+		result, err = c.rehearse(a, cfg, target, endProgress)
 	case c.Apply:
-		result, err = c.apply(a, target, endProgress)
+		result, err = c.apply(a, cfg, target, endProgress)
 	default:
 		var done func()
 		if target.State, done, err = a.openState(cfg); err == nil {
@@ -95,8 +94,8 @@ func (c *repairCmd) Run(a *app) error {
 	return a.print(result, false)
 }
 
-func (c *repairCmd) apply(a *app, target apply.Target, endProgress func()) (result report.Repair, err error) {
-	if target.State, err = store.Open(a.ctx, target.StateDir); err != nil {
+func (c *repairCmd) apply(a *app, cfg *config.Config, target apply.Target, endProgress func()) (result report.Repair, err error) {
+	if target.State, err = a.openForRepair(cfg); err != nil {
 		return result, hinted{err, "A repair needs a folder for its journal and for what it saves. Name one with --state-dir DIR."}
 	}
 	defer func() { _ = target.State.Close() }()

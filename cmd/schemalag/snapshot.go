@@ -134,7 +134,7 @@ func describeSaved(saved *report.Saved, pair config.Pair, file catalog.File) {
 }
 
 func (c *snapshotCmd) keep(a *app, cfg *config.Config, files []catalog.File) error {
-	state, err := store.Open(a.ctx, cfg.StateDir)
+	state, err := store.Of(cfg).Open(a.ctx)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (c *verifyCmd) Run(a *app) error {
 			return err
 		}
 	}
-	state, err := store.Open(a.ctx, cfg.StateDir)
+	state, err := store.Of(cfg).Open(a.ctx)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,10 @@ type daemon struct {
 	log    *slog.Logger
 	board  status.Board
 	shared shared
-	loops  map[string]*running
+	// loops belongs to Watch, or with a shared state to the leases.
+	loops map[string]*running
+	// untidy holds a token while the state is to be tidied soon.
+	untidy chan struct{}
 	// rowTurns holds a token for each comparison of rows that is under way.
 	rowTurns chan struct{}
 }
@@ -38,19 +41,33 @@ type running struct {
 
 // Watch runs the daemon until ctx ends, and then returns nil once everything has
 // stopped. Each config that arrives on reloads replaces the one before: pairs
-// that are unchanged keep running.
+// that are unchanged keep running. With a shared state it watches only the pairs
+// that fall to it.
 func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Config, log *slog.Logger, services ...Service) error {
-	state, err := store.OpenDaemon(ctx, cfg.StateDir)
+	place := store.Of(cfg)
+	state, err := place.OpenDaemon(ctx)
 	if err != nil {
 		return err
 	}
 	d := &daemon{
-		store: state, outbox: outbox.New(state, cfg.Notifiers(), log), log: log,
-		loops: map[string]*running{}, rowTurns: make(chan struct{}, parallelRowJobs),
+		store: state, log: log, loops: map[string]*running{},
+		untidy: make(chan struct{}, 1), rowTurns: make(chan struct{}, parallelRowJobs),
 	}
+	d.config.Store(cfg)
 	group, ctx := errgroup.WithContext(ctx)
+	if place.Shared() {
+		d.outbox = outbox.NewShared(state, cfg.Notifiers(), log)
+		leases := newLeases(d)
+		if err := leases.join(ctx); err != nil {
+			return errors.Join(err, state.Close())
+		}
+		group.Go(func() error { return leases.run(ctx) })
+	} else {
+		d.outbox = outbox.New(state, cfg.Notifiers(), log)
+	}
 	group.Go(func() error { d.outbox.Run(ctx); return nil })
-	d.apply(ctx, cfg)
+	d.apply(ctx, place, cfg)
+	group.Go(func() error { d.tidy(ctx, place); return nil })
 	for _, service := range services {
 		group.Go(func() error { return service(ctx, Daemon{d.config.Load, state, &d.board, d.outbox, log}) })
 	}
@@ -58,27 +75,40 @@ func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Confi
 		select {
 		case <-ctx.Done():
 		case next := <-reloads:
-			if next.StateDir != cfg.StateDir {
-				log.Warn("the state folder changes only with a restart", "kept", cfg.StateDir)
+			if next.StateDir != cfg.StateDir || !next.StateDSN.Equal(cfg.StateDSN) {
+				log.Warn("the state folder changes only with a restart, and so does its database", "kept", place.String())
 			}
 			d.outbox.SetNotifiers(next.Notifiers())
-			d.apply(ctx, next)
+			d.apply(ctx, place, next)
 		}
 	}
+	err = group.Wait()
 	for _, loop := range d.loops {
 		<-loop.done
 	}
-	err = group.Wait()
 	log.Info("stopped")
 	return errors.Join(err, state.Close())
 }
 
-// apply starts and stops loops to fit a config.
-func (d *daemon) apply(ctx context.Context, cfg *config.Config) {
+// apply makes a config the current one. The leases, if any, follow at their next beat.
+func (d *daemon) apply(ctx context.Context, place store.Place, cfg *config.Config) {
 	d.config.Store(cfg)
+	if !place.Shared() {
+		d.watchAll(ctx, cfg.Pairs)
+	}
+	d.tidySoon()
+	d.log.Info("watching", "pairs", len(cfg.Pairs), "probe_interval", cfg.ProbeInterval, "schedule", cfg.Schedule.String(),
+		"rows", cfg.Rows.String(), "notify", d.outbox.Names())
+	if len(d.outbox.Names()) == 0 {
+		d.log.Warn("no notifier is configured, so alerts go to this log only")
+	}
+}
+
+// watchAll starts and stops loops so that exactly these pairs have one.
+func (d *daemon) watchAll(ctx context.Context, pairs []config.Pair) {
 	var stopping []*running
 	for name, loop := range d.loops {
-		if !slices.ContainsFunc(cfg.Pairs, loop.pair.Equal) {
+		if !slices.ContainsFunc(pairs, loop.pair.Equal) {
 			loop.stop()
 			stopping = append(stopping, loop)
 			delete(d.loops, name)
@@ -87,25 +117,26 @@ func (d *daemon) apply(ctx context.Context, cfg *config.Config) {
 	for _, loop := range stopping {
 		<-loop.done
 	}
-	for _, pair := range cfg.Pairs {
-		if d.loops[pair.Name] != nil {
-			continue
+	for _, pair := range pairs {
+		if d.loops[pair.Name] == nil {
+			d.start(ctx, pair, func(context.Context) {})
 		}
-		ctx, stop := context.WithCancel(ctx)
-		loop := &running{pair, stop, make(chan struct{})}
-		d.loops[pair.Name] = loop
-		go func() {
-			defer close(loop.done)
-			defer stop()
-			newLoop(d, pair).run(ctx)
-		}()
 	}
 	if err := d.store.KeepPairs(ctx, slices.Collect(maps.Keys(d.loops)), time.Now()); err != nil && ctx.Err() == nil {
 		d.log.Error("incidents of removed links could not be dropped", "error", err)
 	}
-	d.log.Info("watching", "pairs", len(cfg.Pairs), "probe_interval", cfg.ProbeInterval, "schedule", cfg.Schedule.String(),
-		"rows", cfg.Rows.String(), "notify", d.outbox.Names())
-	if len(d.outbox.Names()) == 0 {
-		d.log.Warn("no notifier is configured, so alerts go to this log only")
-	}
+}
+
+// start runs a pair's loop, once await has returned.
+func (d *daemon) start(ctx context.Context, pair config.Pair, await func(context.Context)) {
+	ctx, stop := context.WithCancel(ctx)
+	loop := &running{pair, stop, make(chan struct{})}
+	d.loops[pair.Name] = loop
+	go func() {
+		defer close(loop.done)
+		defer stop()
+		if await(ctx); ctx.Err() == nil {
+			newLoop(d, pair).run(ctx)
+		}
+	}()
 }

@@ -53,6 +53,12 @@ func (c *courier) serve(ctx context.Context, notifier notify.Notifier, replaced 
 
 // attempt tries the next message, and reports false if there is none.
 func (c *courier) attempt(ctx context.Context, notifier notify.Notifier) bool {
+	permit := c.outbox.begin(c.name)
+	if permit == nil {
+		c.count(func(s *Stats) { s.Waiting = 0 })
+		return false
+	}
+	defer c.outbox.end(c.name)
 	pending, err := c.outbox.queue.Pending(ctx, c.name)
 	if err != nil {
 		c.storeFailed(ctx, "cannot read the outbox", err)
@@ -65,6 +71,9 @@ func (c *courier) attempt(ctx context.Context, notifier notify.Notifier) bool {
 		return false
 	}
 	m, handle, err := c.outbox.queue.Message(ctx, d)
+	if err == nil {
+		err = permit(ctx)
+	}
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 	case errors.Is(err, store.ErrUnreadable):
@@ -116,7 +125,8 @@ func (c *courier) send(ctx context.Context, notifier notify.Notifier, d store.De
 // record insists, since to go on would be to send the message again.
 func (c *courier) record(ctx context.Context, d store.Delivery, handle notify.Thread) {
 	for {
-		stopping := ctx.Err() != nil
+		// The queue also stirs when its database is back.
+		stopping, stirred := ctx.Err() != nil, c.outbox.queue.Queued()
 		err := c.outbox.queue.Delivered(context.WithoutCancel(ctx), d, handle)
 		if err == nil {
 			return
@@ -126,7 +136,7 @@ func (c *courier) record(ctx context.Context, d store.Delivery, handle notify.Th
 			return
 		}
 		c.backOff()
-		sleep(ctx, c.backoff, nil)
+		sleep(ctx, c.backoff, stirred)
 	}
 }
 

@@ -28,13 +28,19 @@ type Outbox struct {
 
 	mu        sync.Mutex
 	notifiers map[string]notify.Notifier
-	replaced  chan struct{} // closed and made anew with each set of notifiers
+	replaced  chan struct{} // closed and made anew with each set of notifiers, and each grant
 	stats     map[string]Stats
+	// permits is nil where no other process delivers. busy has the notifiers with an attempt under way.
+	permits map[string]Permit
+	busy    map[string]bool
 }
 
 // New returns an outbox that does nothing until it is run.
 func New(queue Queue, notifiers map[string]notify.Notifier, log *slog.Logger) *Outbox {
-	return &Outbox{queue: queue, log: log, notifiers: maps.Clone(notifiers), replaced: make(chan struct{}), stats: map[string]Stats{}}
+	return &Outbox{
+		queue: queue, log: log, notifiers: maps.Clone(notifiers), replaced: make(chan struct{}),
+		stats: map[string]Stats{}, busy: map[string]bool{},
+	}
 }
 
 // SetNotifiers replaces the notifiers, and has every waiting message tried again.

@@ -42,3 +42,11 @@ func (m asMicros) Scan(src any) error {
 	*m.time = time.UnixMicro(micros).UTC()
 	return nil
 }
+
+// asFlag writes a truth value to an integer column.
+func asFlag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -16,7 +16,7 @@ func (s *Store) OpenIncidents(ctx context.Context) ([]incident.Incident, error) 
 
 // AllIncidents returns every pair's incidents, oldest first, with or without the final ones.
 func (s *Store) AllIncidents(ctx context.Context, final bool) ([]incident.Incident, error) {
-	return collect(ctx, s, body[incident.Incident], "SELECT body FROM incidents WHERE final = 0 OR $1 ORDER BY since, id", final)
+	return collect(ctx, s, body[incident.Incident], "SELECT body FROM incidents WHERE final <= $1 ORDER BY since, id", asFlag(final))
 }
 
 // Incidents returns a pair's incidents, ended ones too, oldest first.
@@ -41,7 +41,7 @@ func saveIncidents(ctx context.Context, tx *sql.Tx, c incident.Change) error {
 		ON CONFLICT (id) DO UPDATE SET pair = $2, thread = $3, ended_at = $5, final = $7, body = $8`,
 		c.Incidents, func(in incident.Incident) []any {
 			ended := sql.NullInt64{Int64: in.Ended.UnixMicro(), Valid: !in.Ended.IsZero()}
-			return []any{in.ID, in.Pair, in.Thread, asMicros{&in.Since}, ended, in.Finding.ID, in.State.Final(), asJSON[incident.Incident]{&in}}
+			return []any{in.ID, in.Pair, in.Thread, asMicros{&in.Since}, ended, in.Finding.ID, asFlag(in.State.Final()), asJSON[incident.Incident]{&in}}
 		})
 	if err != nil {
 		return err

@@ -70,8 +70,8 @@ func (s *Store) amend(ctx context.Context, ids []incident.ID, change func(*incid
 // that, saving does nothing.
 func (s *Store) SaveExhibit(ctx context.Context, id incident.ID, content []byte) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO exhibits SELECT id, coalesce($2, x'') FROM incidents WHERE id = $1 AND final = 0
-			ON CONFLICT (incident) DO UPDATE SET content = excluded.content WHERE content <> excluded.content`, id, content)
+		_, err := tx.ExecContext(ctx, `INSERT INTO exhibits SELECT id, $2 FROM incidents WHERE id = $1 AND final = 0
+			ON CONFLICT (incident) DO UPDATE SET content = excluded.content WHERE exhibits.content <> excluded.content`, id, append([]byte{}, content...))
 		return err
 	})
 }

@@ -15,7 +15,7 @@ import (
 
 const lockName = "watch.lock"
 
-// ErrLocked is the cause when a second daemon is refused.
+// ErrLocked is the cause when a running daemon keeps out a second one, or a move.
 var ErrLocked = errors.New("another schemalag watch is running")
 
 // tryLock reports whether it has locked the file. The kernel releases the lock
@@ -60,8 +60,8 @@ func lockDaemon(dir string) (*os.File, error) {
 }
 
 // watched reports whether a daemon has the folder.
-func (s *Store) watched() bool {
-	file, err := os.Open(filepath.Join(filepath.Dir(s.path), lockName))
+func watched(dir string) bool {
+	file, err := os.Open(filepath.Join(dir, lockName))
 	if err != nil {
 		return false
 	}

@@ -21,7 +21,10 @@ func (s *Store) Note(ctx context.Context, pair string, view incident.View, now t
 	if err != nil {
 		return err
 	}
-	watched := s.watched()
+	watched, err := s.engine.watched(ctx, s, name)
+	if err != nil {
+		return err
+	}
 	note := func(pair string, view incident.View, skip func(incident.Incident) bool) error {
 		t := &Tracker{store: s, pair: pair, skip: skip}
 		_, err := t.step(ctx, nil, func(l *incident.Ledger) incident.Change { return l.Note(view, watched, now.UTC()) })
@@ -89,10 +92,19 @@ func (s *Store) adopt(ctx context.Context, pair string, view incident.View) erro
 	}
 	return s.write(ctx, func(tx *sql.Tx) error {
 		for _, in := range others {
+			// It is read again, as another process may have changed it since.
+			var moved incident.Incident
+			err := tx.QueryRowContext(ctx, "SELECT body FROM incidents WHERE id = $1", in.ID).Scan(body(&moved)...)
+			if errors.Is(err, sql.ErrNoRows) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			moved.Pair = pair
 			// A finding has one incident at a time in a pair, so a second one that nobody has touched goes.
-			_, err := tx.ExecContext(ctx, `UPDATE incidents SET pair = $1, body = json_set(body, '$.pair', $1) WHERE id = $2
+			_, err = tx.ExecContext(ctx, `UPDATE incidents SET pair = $1, body = $4 WHERE id = $2
 				AND (ended_at IS NOT NULL OR NOT EXISTS (SELECT 1 FROM incidents WHERE finding = $3 AND pair = $1 AND ended_at IS NULL))`,
-				pair, in.ID, in.Finding.ID)
+				pair, in.ID, in.Finding.ID, asJSON[incident.Incident]{&moved})
 			if err == nil && in.State == incident.Open {
 				_, err = tx.ExecContext(ctx, "DELETE FROM incidents WHERE id = $1 AND pair <> $2", in.ID, pair)
 			}

@@ -16,8 +16,11 @@ import (
 )
 
 func TestVersionIsTheLastMigration(t *testing.T) {
-	equal(t, version, len(must(fs.Glob(migrations, "migrations/*.sql"))))
-	equal(t, version, must(openIn(t, t.TempDir()).version(t.Context())))
+	onBoth(t, func(t *testing.T, place Place) {
+		equal(t, version, len(must(fs.Glob(migrations, "migrations/sqlite/*.sql"))))
+		s := openAt(t, place)
+		equal(t, version, must(storedVersion(t.Context(), s.db, s.engine)))
+	})
 }
 
 func TestStateIsPrivateAndDurable(t *testing.T) {
@@ -45,19 +48,20 @@ func TestOpenExistingCreatesNothing(t *testing.T) {
 }
 
 func TestManyOpenAndWriteAtOnce(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "new")
-	var group errgroup.Group
-	for i := range 8 {
-		group.Go(func() error {
-			s, err := Open(t.Context(), dir)
-			if err != nil {
-				return err
-			}
-			return errors.Join(s.AddAcks(t.Context(), incident.NewAck(finding(fmt.Sprint(i)), "known", "dba", start, start)), s.Close())
-		})
-	}
-	check(t, group.Wait())
-	equal(t, 8, len(must(openIn(t, dir).Acks(t.Context()))))
+	onBoth(t, func(t *testing.T, place Place) {
+		var group errgroup.Group
+		for i := range 8 {
+			group.Go(func() error {
+				s, err := place.Open(t.Context())
+				if err != nil {
+					return err
+				}
+				return errors.Join(s.AddAcks(t.Context(), incident.NewAck(finding(fmt.Sprint(i)), "known", "dba", start, start)), s.Close())
+			})
+		}
+		check(t, group.Wait())
+		equal(t, 8, len(must(openAt(t, place).Acks(t.Context()))))
+	})
 }
 
 func TestSecondDaemonIsRefused(t *testing.T) {

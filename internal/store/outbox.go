@@ -23,7 +23,8 @@ type Delivery struct {
 	Thread incident.ThreadID
 }
 
-// Queued returns a channel that is closed when this Store next queues a message.
+// Queued returns a channel that is closed when this Store next queues a
+// message, or its [Member] learns that there may be something to deliver.
 func (s *Store) Queued() <-chan struct{} {
 	s.queuedMu.Lock()
 	defer s.queuedMu.Unlock()

@@ -56,10 +56,10 @@ func (s Signatures) Save(ctx context.Context, signatures []*signature.Signature)
 }
 
 func (s Signatures) save(ctx context.Context, tx *sql.Tx, signatures []*signature.Signature) error {
-	return execEach(ctx, tx, `INSERT INTO signatures VALUES ($1, $2, $3, $4, CASE WHEN $5 THEN 1 ELSE 0 END, $6)
+	return execEach(ctx, tx, `INSERT INTO signatures VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (pair, schema_name, table_name) DO UPDATE SET stamp = excluded.stamp, hidden = excluded.hidden, body = excluded.body`,
 		signatures, func(g *signature.Signature) []any {
-			return []any{s.pair, g.Table.Schema, g.Table.Name, g.Stamp, g.Hidden, asJSON[signature.Signature]{g}}
+			return []any{s.pair, g.Table.Schema, g.Table.Name, g.Stamp, asFlag(g.Hidden), asJSON[signature.Signature]{g}}
 		})
 }
 

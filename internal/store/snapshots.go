@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"time"
 
@@ -86,7 +87,7 @@ func (s *Store) Load(ctx context.Context, id EntryID) (*catalog.Snapshot, error)
 	}
 	snap, err := unpack(r.packed, r.moment)
 	if err != nil {
-		return nil, fmt.Errorf("read snapshot %d in %s: %w", id, s.path, err)
+		return nil, fmt.Errorf("read snapshot %d in %s: %w", id, s, err)
 	}
 	return snap, nil
 }
@@ -109,6 +110,16 @@ func (s *Store) draft(ctx context.Context, side diff.Side, snap *catalog.Snapsho
 }
 
 func (d draft) insert(ctx context.Context, tx *sql.Tx, pair, label string) error {
+	if d.packed == nil {
+		// Pruning may have taken it since the draft was made.
+		err := tx.QueryRowContext(ctx, "SELECT digest FROM catalogs WHERE digest = $1", d.digest).Scan(new(string))
+		if errors.Is(err, sql.ErrNoRows) {
+			d.packed, err = pack(d.snap)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if d.packed != nil {
 		if _, err := tx.ExecContext(ctx, "INSERT INTO catalogs VALUES ($1, $2) ON CONFLICT DO NOTHING", d.digest, d.packed); err != nil {
 			return err

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -8,6 +10,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/pgtest"
 )
@@ -16,12 +19,59 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 var start = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-func openIn(t testing.TB, dir string) *Store {
+// onBoth runs a test on each engine, in a place that has no state yet.
+func onBoth(t *testing.T, test func(*testing.T, Place)) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { test(t, newFolder(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, newDatabase(t)) })
+}
+
+func newFolder(t *testing.T) Place { return Place{Dir: filepath.Join(t.TempDir(), "new")} }
+
+func newDatabase(t *testing.T) Place {
+	return placeIn(t, pgtest.Subscriber(t).NewDB(t, "OWNER app").DSN("app"))
+}
+
+func placeIn(t *testing.T, text string) Place {
+	return Place{Dir: t.TempDir(), Database: must(dsn.Parse(text))}
+}
+
+func openIn(t testing.TB, dir string) *Store { return openAt(t, Place{Dir: dir}) }
+
+func openAt(t testing.TB, place Place) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), dir)
+	s, err := place.Open(t.Context())
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
+}
+
+// daemonAt opens the state as a daemon that has the pair does.
+func daemonAt(t *testing.T, place Place, pair string) *Store {
+	s := must(place.OpenDaemon(t.Context()))
+	t.Cleanup(func() { check(t, s.Close()) })
+	if place.Shared() {
+		m := join(t, s, pair)
+		must(m.conn.Exec(t.Context(), "SET idle_session_timeout = 0")) // in place of beats
+	}
+	return s
+}
+
+// refuse makes the insertion of some rows fail, as on a full disk.
+func refuse(t *testing.T, s *Store, table, condition string) (mend func()) {
+	if _, shared := s.engine.(postgres); shared {
+		exec(t, s, "ALTER TABLE "+table+" ADD CONSTRAINT fail CHECK (NOT "+condition+") NOT VALID")
+		return func() { exec(t, s, "ALTER TABLE "+table+" DROP CONSTRAINT fail") }
+	}
+	exec(t, s, "CREATE TRIGGER fail BEFORE INSERT ON "+table+" WHEN new."+condition+" BEGIN SELECT raise(FAIL, 'disk full'); END")
+	return func() { exec(t, s, "DROP TRIGGER fail") }
+}
+
+func failsWith(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want %q", err, text)
+	}
 }
 
 func check(t testing.TB, err error) {
@@ -89,10 +139,12 @@ func memory() Memory {
 }
 
 func TestMemory(t *testing.T) {
-	s, ctx := openIn(t, t.TempDir()), t.Context()
-	check(t, s.SaveMemory(ctx, "shop", memory()))
-	equal(t, memory(), must(s.Memory(ctx, "shop")))
-	equal(t, Memory{}, must(s.Memory(ctx, "other")))
-	check(t, s.SaveMemory(ctx, "shop", Memory{}))
-	equal(t, Memory{}, must(s.Memory(ctx, "shop")))
+	onBoth(t, func(t *testing.T, place Place) {
+		s, ctx := openAt(t, place), t.Context()
+		check(t, s.SaveMemory(ctx, "shop", memory()))
+		equal(t, memory(), must(s.Memory(ctx, "shop")))
+		equal(t, Memory{}, must(s.Memory(ctx, "other")))
+		check(t, s.SaveMemory(ctx, "shop", Memory{}))
+		equal(t, Memory{}, must(s.Memory(ctx, "shop")))
+	})
 }

@@ -91,20 +91,26 @@ func revisionOf(ctx context.Context, from querier, pair string) (revision int64,
 }
 
 func touchPair(ctx context.Context, tx *sql.Tx, pair string) error {
-	_, err := tx.ExecContext(ctx, "INSERT INTO revisions VALUES ($1, 1) ON CONFLICT (pair) DO UPDATE SET revision = revision + 1", pair)
+	_, err := tx.ExecContext(ctx, "INSERT INTO revisions VALUES ($1, 1) ON CONFLICT (pair) DO UPDATE SET revision = revisions.revision + 1", pair)
 	return err
 }
 
-// KeepPairs drops, in silence, the incidents of every pair but these. Call it
-// at the start and after a reload, once the other pairs' trackers have stopped.
+// KeepPairs drops, in silence, the incidents of every pair but these and those
+// that daemons which share the state have in their configs. Call it at the start
+// and after a reload, once the other pairs' trackers have stopped.
 func (s *Store) KeepPairs(ctx context.Context, keep []string, now time.Time) error {
 	pairs, err := collect(ctx, s, only[string], `SELECT pair FROM links
 		UNION SELECT pair FROM incidents WHERE ended_at IS NULL UNION SELECT pair FROM threads WHERE closed = 0`)
 	if err != nil {
 		return err
 	}
+	// This comes second: a daemon makes its offer before it stores anything of a pair.
+	offered, err := s.offered(ctx, true)
+	if err != nil {
+		return err
+	}
 	for _, pair := range pairs {
-		if slices.Contains(keep, pair) {
+		if offered[pair] || slices.Contains(keep, pair) {
 			continue
 		}
 		if _, err := s.Tracker(pair).step(ctx, nil, func(l *incident.Ledger) incident.Change { return l.Leave(now) }); err != nil {
@@ -176,5 +182,7 @@ func saveLinks(ctx context.Context, tx *sql.Tx, c incident.Change) error {
 
 func saveThreads(ctx context.Context, tx *sql.Tx, c incident.Change) error {
 	return execEach(ctx, tx, "INSERT INTO threads VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO UPDATE SET told_at = $4, closed = $5",
-		c.Threads, func(t incident.Thread) []any { return []any{t.ID, c.Pair, t.Link, asMicros{&t.ToldAt}, t.Closed} })
+		c.Threads, func(t incident.Thread) []any {
+			return []any{t.ID, c.Pair, t.Link, asMicros{&t.ToldAt}, asFlag(t.Closed)}
+		})
 }
