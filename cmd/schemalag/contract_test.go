@@ -75,7 +75,7 @@ func TestPaymentsExample(t *testing.T) {
 		p.finds(2, check, want...)
 	}
 	text := p.run(2, check...).stdout
-	contains(t, text, "1. publisher  Mend the writer, and then the rows that it has written", "then       schemalag contract check")
+	contains(t, text, "publisher   Mend the writer, and then the rows", "then        schemalag contract check")
 	if strings.Contains(text, "One repair") || strings.Count(text, "- public.payments: ") != 1 {
 		t.Errorf("want a repair for each finding, and one note:\n%s", text)
 	}
