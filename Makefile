@@ -10,7 +10,7 @@ TESTFLAGS ?= -count=1 -timeout=15m
 MATRIX ?= 14 15 16 17 18 14:18
 SERVERS = $(or $(addprefix postgresql-,$(subst :, ,$(SCHEMALAG_TEST_PG))),postgresql)
 
-.PHONY: build dist dist-check demo test test-matrix preflight-cases oracle lint compose-check bench docs
+.PHONY: build dist dist-check demo test test-matrix preflight-cases oracle lint compose-check bench soak docs
 
 build:
 	@scripts/setup.sh cc
@@ -59,6 +59,10 @@ compose-check:
 bench:
 	@scripts/setup.sh cc postgresql
 	go run ./internal/bench
+
+soak:
+	@scripts/setup.sh cc postgresql
+	go run ./internal/soak $(SOAKFLAGS)
 
 docs:
 	@scripts/setup.sh cc
