@@ -59,8 +59,8 @@ func (c *cluster) start(ctx context.Context, major int, tables []string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	// The daemon's DSN begins with the host that it must pass over.
-	c.standby, c.primary = c.hosts[0], c.hosts[1]
+	// After a failover, the daemon's DSN begins with the host that it must pass over.
+	c.primary, c.standby = c.hosts[0], c.hosts[1]
 	return inTurn(ctx, func(ctx context.Context) error { return c.subscribe(ctx, tables) }, c.standby.Shutdown, c.rebuildStandby)
 }
 

@@ -66,19 +66,25 @@ func (l *lab) shutDownPublisher(ctx context.Context) error {
 	return l.cluster.primary.Shutdown(ctx)
 }
 
+// failOver loses the primary's host, which goes dark for the daemon until the episode is over.
 func failOver(ctx context.Context, l *lab, e *episode) (course, error) {
 	c := l.cluster
-	resume := func() {}
 	if !keepsSlots(c.primary.Major) {
 		// The new slot begins where it is made, so nothing may wait in the old one, or be written in between.
-		resume = l.writer.stop()
+		l.writer.setStopped(true)
 		if err := c.catchUp(ctx); err != nil {
 			return course{}, err
 		}
 	}
+	lost := l.proxies[publisher][slices.Index(c.hosts[:], c.primary)]
+	lost.set(silent)
+	// The shutdown would wait for a walsender whose client it cannot hear.
+	if err := execute(ctx, c.primary, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '"+role+"'"); err != nil {
+		return course{}, err
+	}
 	outage, err := restart(ctx, l, e)
 	outage.end = func(ctx context.Context) error {
-		defer resume()
+		defer l.writer.setStopped(false)
 		return inTurn(ctx, c.promote, c.rebuildStandby)
 	}
 	return outage, err

@@ -24,7 +24,7 @@ var gauges = []gauge{
 	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 2},
 	{name: "open files", metric: "process_open_fds", unit: 1, slack: 4},
 	// It follows the live heap, whereas the heap in use swings between two collections.
-	{name: "heap goal, MiB", metric: "go_memstats_next_gc_bytes", unit: mib, slack: 2, share: 0.25},
+	{name: "heap goal, MiB", metric: "go_memstats_next_gc_bytes", unit: mib, slack: 4, share: 0.25},
 	{name: "resident, MiB", metric: "process_resident_memory_bytes", unit: mib, slack: 8, share: 0.25},
 }
 

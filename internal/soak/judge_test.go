@@ -26,7 +26,7 @@ func sent(t *testing.T, kind notify.Kind, items ...item) message {
 	}
 	m := notify.Message{Kind: kind, Link: subscription, Headline: "a headline", Steps: []notify.Step{{SQL: "ALTER TABLE public.other ADD extra text;"}}}
 	for _, i := range items {
-		object := subscription
+		object := "subscriber"
 		if i.table != "" {
 			object = "public." + i.table + ".extra"
 		}

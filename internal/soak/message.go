@@ -41,7 +41,8 @@ func readMessage(post slackmock.Post) message {
 	for line := range strings.SplitSeq(post.Text, "\n") {
 		if object := objectLine.FindStringSubmatch(line); object != nil {
 			tables = append(tables, object[1])
-		} else if rule := ruleLine.FindStringSubmatch(line); rule != nil && line != subscription {
+		} else if rule := ruleLine.FindStringSubmatch(line); rule != nil && (tables != nil || line != rule[1]) {
+			// A lone word with no table before it is the name of the link or of a side.
 			if tables == nil {
 				tables = []string{""}
 			}

@@ -47,6 +47,8 @@ type episode struct {
 
 func (e *episode) String() string { return fmt.Sprintf("episode %d (%s)", e.number, e.name) }
 
+func (e *episode) churnTable() string { return fmt.Sprint("churn_", e.number) }
+
 // plan draws a whole run from its seed. All kills come first, which leaves one
 // process to be measured across the other faults.
 func plan(opts options, keepsSlots bool) []*episode {
@@ -66,7 +68,7 @@ func plan(opts options, keepsSlots bool) []*episode {
 		e := &episode{
 			fault: f, number: i + 1,
 			lead:  time.Duration(random.Int64N(int64(3 * time.Second))),
-			hold:  time.Duration(random.Int64N(int64(3 * time.Second))),
+			hold:  time.Duration(random.Int64N(int64(6 * time.Second))),
 			sides: pick(random, [][]side{{publisher}, {subscriber}, {publisher, subscriber}}),
 		}
 		for _, when := range []phase{before, during, after} {
@@ -92,6 +94,7 @@ func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(fr
 func tables(episodes []*episode) []string {
 	var names []string
 	for _, e := range episodes {
+		names = append(names, e.churnTable())
 		for _, in := range e.injections {
 			names = append(names, in.table)
 		}

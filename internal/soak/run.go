@@ -43,7 +43,7 @@ func soak(ctx context.Context, opts options, stdout, stderr io.Writer) (err erro
 	if ctx.Err() != nil {
 		return errors.Join(err, context.Cause(ctx))
 	}
-	r.printf("\n%d transactions in %s\n\n", r.writer.committed.Load(), time.Since(began).Round(time.Second))
+	r.printf("\n%d transactions and %d steps of churn in %s\n\n", r.writer.committed, r.writer.churn.steps, time.Since(began).Round(time.Second))
 	if !judge(r.evidence, stdout) {
 		_, _ = fmt.Fprintf(stderr, "\nThe end of the daemon's log (-logs saves all of it):\n%s", r.daemon.log.tail(15))
 		return errors.Join(errFailed, err)
@@ -75,8 +75,8 @@ func (r *run) playAll(ctx context.Context, episodes []*episode) error {
 		if e.endsProcess {
 			r.readings = nil
 		}
-		if err := inTurn(ctx, r.play, r.rest, r.measure); err != nil {
-			return fmt.Errorf("%s: %w", e, errors.Join(err, context.Cause(ctx)))
+		if err := inTurn(ctx, r.play, r.rest, r.measure, r.mendNetwork); err != nil {
+			return fmt.Errorf("%s: %w", e, err)
 		}
 		r.printf("%3d %-10s %7.0f %9d", e.number, e.name, time.Since(began).Seconds(), len(r.heard())-earlier)
 		for _, g := range gauges {
@@ -90,6 +90,7 @@ func (r *run) playAll(ctx context.Context, episodes []*episode) error {
 // play takes the current episode from its first DDL to its last repair.
 func (r *run) play(ctx context.Context) error {
 	e := r.current
+	r.writer.churnOn(e.churnTable())
 	if e.movesPublisher {
 		if err := r.cluster.awaitStandby(ctx); err != nil {
 			return err
@@ -150,6 +151,14 @@ func (r *run) rest(ctx context.Context) error {
 		func(ctx context.Context) error {
 			return r.cluster.awaitStreams(ctx, "the daemon to have one stream", 1)
 		})
+}
+
+// mendNetwork brings back a host that a failover has lost.
+func (r *run) mendNetwork(context.Context) error {
+	for _, p := range r.proxies[publisher] {
+		p.set(healthy)
+	}
+	return nil
 }
 
 func (r *run) measure(ctx context.Context) error {

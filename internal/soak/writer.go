@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +13,8 @@ import (
 
 const (
 	writePace = 50 * time.Millisecond
+	// writesPerDDL sets the pace of the churn.
+	writesPerDDL = 12
 	// trafficRows is the size of the table that is written all the time.
 	trafficRows = 200
 )
@@ -21,19 +22,23 @@ const (
 // writer is the application: it writes to whichever host is the primary, and
 // tries again while there is none.
 type writer struct {
-	dsn       string
-	conn      *pgx.Conn
-	committed atomic.Int64
-	// turn is held for each transaction.
-	turn    sync.Mutex
-	stopped bool
+	dsns map[side]string
 
-	mu     sync.Mutex
-	tables []string
+	// mu is held for each turn, and guards the rest.
+	mu         sync.Mutex
+	conns      map[side]*pgx.Conn
+	stopped    bool
+	tables     []string
+	churnTable string
+	churn      churn
+	committed  int
 }
 
 func newWriter(c *cluster) *writer {
-	return &writer{dsn: primaryDSN(sandbox.Superuser, socketDir(c.hosts[0]), socketDir(c.hosts[1]))}
+	return &writer{conns: map[side]*pgx.Conn{}, dsns: map[side]string{
+		publisher:  primaryDSN(sandbox.Superuser, socketDir(c.hosts[0]), socketDir(c.hosts[1])),
+		subscriber: adminDSN(c.sub),
+	}}
 }
 
 // include makes a table one of those that get rows, in turn. The oldest are left
@@ -45,58 +50,58 @@ func (w *writer) include(table string) {
 	w.tables = append(w.tables[max(0, len(w.tables)+1-most):], table)
 }
 
-func (w *writer) run(ctx context.Context) {
-	for n := 0; ctx.Err() == nil; n++ {
-		w.turn.Lock()
-		switch {
-		case w.stopped:
-		case w.write(ctx, w.transaction(n)) == nil:
-			w.committed.Add(1)
-		default:
-			w.disconnect(ctx)
-		}
-		w.turn.Unlock()
-		pause(ctx, writePace)
-	}
-	w.disconnect(ctx)
-}
-
-// stop returns once no write is under way. None begins until resume is called.
-func (w *writer) stop() (resume func()) {
-	set := func(stopped bool) {
-		w.turn.Lock()
-		defer w.turn.Unlock()
-		w.stopped = stopped
-	}
-	set(true)
-	return func() { set(false) }
-}
-
-// transaction inserts, updates and deletes.
-func (w *writer) transaction(n int) string {
-	sql := fmt.Sprintf(`INSERT INTO traffic VALUES (%d, %d) ON CONFLICT (id) DO UPDATE SET amount = excluded.amount;
-		DELETE FROM traffic WHERE id = %d;`, n%trafficRows, 100+n%97, n*7%trafficRows)
+func (w *writer) churnOn(table string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.churnTable = table
+}
+
+// setStopped returns once no write is under way.
+func (w *writer) setStopped(stopped bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stopped = stopped
+}
+
+func (w *writer) run(ctx context.Context) {
+	for n := 0; ctx.Err() == nil; n++ {
+		w.turn(ctx, n)
+		pause(ctx, writePace)
+	}
+	for _, conn := range w.conns {
+		conn.Close(ctx)
+	}
+}
+
+func (w *writer) turn(ctx context.Context, n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopped {
+		return
+	}
+	sql := fmt.Sprintf(`INSERT INTO traffic VALUES (%d, %d) ON CONFLICT (id) DO UPDATE SET amount = excluded.amount;
+		DELETE FROM traffic WHERE id = %d;`, n%trafficRows, 100+n%97, n*7%trafficRows)
 	if len(w.tables) > 0 {
 		sql += onTable("INSERT INTO @ DEFAULT VALUES", w.tables[n%len(w.tables)])
 	}
-	return sql
+	if w.try(ctx, statement{publisher, sql}) {
+		w.committed++
+	}
+	if n%writesPerDDL == 0 && w.churnTable != "" && w.try(ctx, w.churn.next(w.churnTable)) {
+		w.churn.steps++
+	}
 }
 
-func (w *writer) write(ctx context.Context, sql string) (err error) {
-	if w.conn == nil {
-		if w.conn, err = pgx.Connect(ctx, w.dsn); err != nil {
-			return err
+func (w *writer) try(ctx context.Context, s statement) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if conn := w.conns[s.side]; conn == nil || conn.IsClosed() {
+		conn, err := pgx.Connect(ctx, w.dsns[s.side])
+		if err != nil {
+			return false
 		}
+		w.conns[s.side] = conn
 	}
-	_, err = w.conn.Exec(ctx, sql)
-	return err
-}
-
-func (w *writer) disconnect(ctx context.Context) {
-	if w.conn != nil {
-		w.conn.Close(ctx)
-		w.conn = nil
-	}
+	_, err := w.conns[s.side].Exec(ctx, s.sql)
+	return err == nil
 }
