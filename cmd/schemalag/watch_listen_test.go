@@ -107,6 +107,7 @@ func TestWatchListens(t *testing.T) {
 	lacks(t, s.shows("/metrics", `^schemalag_findings{impact="halts",.*status="reproduced".*} 1`, `^schemalag_subscription_state{.*state="halted"} 1`,
 		`^schemalag_retained_wal_bytes{.*slot="subscription"} [1-9]`, `^schemalag_notifications_sent_total{notifier="slack"} [1-9]`), "nickname")
 	lacks(t, s.shows("/api/v1/check?pair=shop", `"exit_code": 2`, "public.orders.nickname"), "private-value")
+	s.shows("/", link.Name)
 	var list struct{ Incidents []struct{ ID string } }
 	if err := json.Unmarshal([]byte(s.shows("/api/v1/incidents?pair=shop", "nickname")), &list); err != nil {
 		t.Fatal(err)
