@@ -28,6 +28,10 @@ type Config struct {
 	// goroutine that delivers observations. Every transaction that commits after
 	// the position is seen.
 	OnStart func(from catalog.LSN)
+	// OnRead, if set, is told which publications are read from now on: when
+	// streaming begins, and when [Watcher.SetPublications] has taken effect. The
+	// stream waits for it.
+	OnRead func(publications []string, from catalog.LSN)
 	// Logger may be nil.
 	Logger *slog.Logger
 	Limits Limits
@@ -61,16 +65,11 @@ func (c Config) normalized() (Config, error) {
 	if c.Conn == nil {
 		return c, errors.New("no connection is configured")
 	}
-	if len(c.Publications) == 0 {
-		return c, errors.New("no publication is named")
-	}
-	for _, name := range c.Publications {
-		if name == "" || strings.ContainsRune(name, 0) {
-			return c, fmt.Errorf("%q cannot be the name of a publication", name)
-		}
+	var err error
+	if c.Publications, err = sortedPublications(c.Publications); err != nil {
+		return c, err
 	}
 	c.Conn = c.Conn.Copy()
-	c.Publications = slices.Compact(slices.Sorted(slices.Values(c.Publications)))
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 
 	l := &c.Limits
@@ -81,6 +80,18 @@ func (c Config) normalized() (Config, error) {
 	l.LockTimeout = cmp.Or(l.LockTimeout, 3*time.Second)
 	l.Timeout = cmp.Or(l.Timeout, 20*time.Second)
 	return c, l.validate()
+}
+
+func sortedPublications(names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, errors.New("no publication is named")
+	}
+	for _, name := range names {
+		if name == "" || strings.ContainsRune(name, 0) {
+			return nil, fmt.Errorf("%q cannot be the name of a publication", name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
 func (l Limits) validate() error {

@@ -66,15 +66,15 @@ type terms struct {
 func (t terms) shortBy(s *state) int { return t.limits.Reserve + t.share - min(s.Slots, s.Walsenders) }
 
 // watcherTerms allows for the second slot and walsender that a session has while it rotates.
-func watcherTerms(config Config) terms {
-	limits := config.Limits
+func watcherTerms(limits Limits, reading *atomic.Pointer[[]string]) terms {
 	return terms{limits: limits, share: 2, interval: limits.tick(), check: func(s *state) error {
 		if retained := s.retained(); retained > limits.MaxRetainedWAL {
 			return fmt.Errorf("%w: its slot held back %s of WAL, over the limit of %s, as it was too slow or a transaction stayed open",
 				ErrFellBehind, size(retained), size(limits.MaxRetainedWAL))
 		}
-		missing := slices.DeleteFunc(slices.Clone(config.Publications), func(name string) bool { return slices.Contains(s.Publications, name) })
-		if skipsMissing := s.Version >= 18_00_00; len(missing) == len(config.Publications) || len(missing) > 0 && !skipsMissing {
+		publications := *reading.Load()
+		missing := slices.DeleteFunc(slices.Clone(publications), func(name string) bool { return slices.Contains(s.Publications, name) })
+		if skipsMissing := s.Version >= 18_00_00; len(missing) == len(publications) || len(missing) > 0 && !skipsMissing {
 			return fmt.Errorf("%w: %s", ErrNoPublication, ident.Printable(ident.List(missing)))
 		}
 		return nil

@@ -14,10 +14,20 @@ var errOutOfOrder = errors.New("a message came outside its transaction")
 type table struct {
 	*catalog.Shape
 	serial uint64 // orders the descriptions
-	// hasNews caches [reporter.hasNews], and inspect the table's inspector, under the list judgedBy.
-	hasNews  bool
-	inspect  Inspector
-	judgedBy *index
+	// concerns has an entry for each of the lists judgedBy that has any interest in the table.
+	concerns []concern
+	judgedBy *lists
+}
+
+// concern caches [reporter.hasNews] and the table's inspector, under one list.
+type concern struct {
+	list    *index
+	hasNews bool
+	inspect Inspector
+}
+
+func (t *table) inspected() bool {
+	return slices.ContainsFunc(t.concerns, func(c concern) bool { return c.inspect != nil })
 }
 
 // judge follows the transactions of one connection's stream, and hands the
@@ -104,7 +114,7 @@ func (j *judge) describe(relation *pgoutput.Relation) error {
 	return nil
 }
 
-// touch returns the table of a change, which becomes a suspect if the list lacks some of it.
+// touch returns the table of a change, which becomes a suspect for each list that lacks some of it.
 func (j *judge) touch(header pgoutput.Header, oid catalog.OID) (*table, error) {
 	if j.current == nil {
 		return nil, errOutOfOrder
@@ -113,18 +123,25 @@ func (j *judge) touch(header pgoutput.Header, oid catalog.OID) (*table, error) {
 	if t == nil {
 		return nil, errNotDescribed(oid)
 	}
-	if list := j.reporter.list.Load(); t.judgedBy != list {
-		t.judgedBy, t.hasNews, t.inspect = list, j.reporter.hasNews(t.Shape), list.inspector(t.Shape)
+	if all := j.reporter.lists.Load(); t.judgedBy != all {
+		t.judgedBy, t.concerns = all, nil
+		for _, list := range *all {
+			if c := (concern{list, j.reporter.hasNews(list, t.Shape), list.inspector(t.Shape)}); c.hasNews || c.inspect != nil {
+				t.concerns = append(t.concerns, c)
+			}
+		}
 	}
-	if t.hasNews {
-		j.current.add(suspect{subject{table: t}, operations[header.Kind], header.XID})
+	for _, c := range t.concerns {
+		if c.hasNews {
+			j.current.add(suspect{subject{list: c.list.id, table: t}, operations[header.Kind], header.XID})
+		}
 	}
 	return t, nil
 }
 
 func (j *judge) change(m *pgoutput.Change) error {
 	t, err := j.touch(m.Header, m.Relation)
-	if err != nil || t.inspect == nil {
+	if err != nil || !t.inspected() {
 		return err
 	}
 	change, err := j.rows.change(t.Shape, m)
@@ -144,7 +161,7 @@ func (j *judge) truncate(m *pgoutput.Truncate) error {
 		j.emptied = append(j.emptied, t.Table)
 	}
 	for oid := range m.Relations() {
-		if t := j.lookUp(oid); t.inspect != nil {
+		if t := j.lookUp(oid); t.inspected() {
 			j.inspect(t, catalog.Change{Shape: t.Shape, Operation: catalog.Truncate, With: j.emptied}, m.XID)
 		}
 	}
@@ -152,9 +169,14 @@ func (j *judge) truncate(m *pgoutput.Truncate) error {
 }
 
 func (j *judge) inspect(t *table, change catalog.Change, xid uint32) {
-	for _, key := range t.inspect(change) {
-		if key != "" && j.reporter.wants(key) {
-			j.current.add(suspect{subject{t, key}, change.Operation, xid})
+	for _, c := range t.concerns {
+		if c.inspect == nil {
+			continue
+		}
+		for _, key := range c.inspect(change) {
+			if key != "" && j.reporter.wants(c.list, key) {
+				j.current.add(suspect{subject{c.list.id, t, key}, change.Operation, xid})
+			}
 		}
 	}
 }
@@ -176,11 +198,13 @@ func (j *judge) commit(m *pgoutput.Commit) error {
 	}
 	for _, s := range t.suspects {
 		commit := Commit{XID: t.xid, LSN: m.LSN, EndLSN: m.EndLSN, Time: m.Time.Time()}
-		if err := j.reporter.report(s.table.Shape, s.key, s.operation, commit); err != nil {
+		if err := j.reporter.report(s, commit); err != nil {
 			return err
 		}
-		if s.key == "" {
-			s.table.hasNews = false // until the list changes
+		for i, c := range s.table.concerns {
+			if s.key == "" && c.list.id == s.list && m.LSN >= c.list.from {
+				s.table.concerns[i].hasNews = false // until the lists change
+			}
 		}
 	}
 	return nil

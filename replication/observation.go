@@ -10,6 +10,10 @@ import (
 // not on the watch list or, if Key is set, that it tripped an [Inspector]. It
 // holds no row values.
 type Observation struct {
+	// List is the [WatchList.ID] of the list that it is about, and Chosen is set
+	// if that list's [WatchList.Only] let the table in.
+	List   int
+	Chosen bool
 	// Table is the name under which the change was sent: the root's, under
 	// publish_via_partition_root.
 	Table catalog.Name

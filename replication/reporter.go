@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,57 +23,70 @@ type object struct {
 	key    string
 }
 
-// reporter judges committed changes by the current watch list, and queues what
-// has not been reported under it.
+// lists holds the watch lists by their IDs. It is replaced and never changed, so
+// its address tells one set of lists from the next.
+type lists map[int]*index
+
+// reporter judges committed changes by the current watch lists, and queues what
+// has not been reported under each.
 type reporter struct {
-	list  atomic.Pointer[index]
+	lists atomic.Pointer[lists]
 	queue chan *Observation
 	limit int
 	log   *slog.Logger
 
-	mu       sync.Mutex
-	reported map[object]bool
+	mu sync.Mutex
 }
 
 func newReporter(limit int, log *slog.Logger) *reporter {
-	return &reporter{queue: make(chan *Observation, limit), limit: limit, log: log, reported: map[object]bool{}}
+	r := &reporter{queue: make(chan *Observation, limit), limit: limit, log: log}
+	r.lists.Store(&lists{})
+	return r
 }
 
-func (r *reporter) setList(list *index) {
+func (r *reporter) setList(list *index) { r.alter(func(all lists) { all[list.id] = list }) }
+
+func (r *reporter) removeList(id int) { r.alter(func(all lists) { delete(all, id) }) }
+
+func (r *reporter) alter(change func(lists)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.list.Store(list)
-	r.reported = map[object]bool{}
+	all := maps.Clone(*r.lists.Load())
+	change(all)
+	r.lists.Store(&all)
 }
 
 // hasNews reports whether a committed change to shape would be reported now.
-func (r *reporter) hasNews(shape *catalog.Shape) bool {
+func (r *reporter) hasNews(list *index, shape *catalog.Shape) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.news(shape, "") != nil
+	return r.news(list, shape, "") != nil
 }
 
 // wants reports whether key would be reported now.
-func (r *reporter) wants(key string) bool {
+func (r *reporter) wants(list *index, key string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.reported) < r.limit && !r.reported[object{key: key}]
+	return len(list.reported) < r.limit && !list.reported[object{key: key}]
 }
 
 // news returns the part of an observation that follows from key, or with none,
 // from shape. It returns nil if that is not new. The caller holds mu.
-func (r *reporter) news(shape *catalog.Shape, key string) *Observation {
+func (r *reporter) news(list *index, shape *catalog.Shape, key string) *Observation {
+	if len(list.reported) >= r.limit || list.ignores(shape.Table) {
+		return nil
+	}
 	if key != "" {
-		if len(r.reported) >= r.limit || r.reported[object{key: key}] || r.list.Load().tables[shape.Table].ignored {
+		if list.reported[object{key: key}] {
 			return nil
 		}
 		return &Observation{Table: shape.Table, Key: key}
 	}
-	if len(r.reported) >= r.limit || r.reported[object{table: shape.Table}] {
+	if list.reported[object{table: shape.Table}] {
 		return nil
 	}
-	tableMissing, columns := r.list.Load().lacks(shape)
-	columns = slices.DeleteFunc(columns, func(c catalog.ShapeColumn) bool { return r.reported[object{table: shape.Table, column: c.Name}] })
+	tableMissing, columns := list.lacks(shape)
+	columns = slices.DeleteFunc(columns, func(c catalog.ShapeColumn) bool { return list.reported[object{table: shape.Table, column: c.Name}] })
 	if !tableMissing && len(columns) == 0 {
 		return nil
 	}
@@ -80,10 +94,14 @@ func (r *reporter) news(shape *catalog.Shape, key string) *Observation {
 }
 
 // report queues an observation if the change has news. It never waits for the callback.
-func (r *reporter) report(shape *catalog.Shape, key string, operation catalog.Operation, commit Commit) error {
+func (r *reporter) report(s suspect, commit Commit) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	observation := r.news(shape, key)
+	list, shape := (*r.lists.Load())[s.list], s.table.Shape
+	if list == nil || commit.LSN < list.from {
+		return nil
+	}
+	observation := r.news(list, shape, s.key)
 	if observation == nil {
 		return nil
 	}
@@ -91,20 +109,21 @@ func (r *reporter) report(shape *catalog.Shape, key string, operation catalog.Op
 		return fmt.Errorf("%w: %d observations wait to be handled", ErrFellBehind, cap(r.queue))
 	}
 	switch {
-	case key != "":
-		r.reported[object{key: key}] = true
+	case s.key != "":
+		list.reported[object{key: s.key}] = true
 	case observation.TableMissing:
-		r.reported[object{table: shape.Table}] = true
+		list.reported[object{table: shape.Table}] = true
 	default:
 		for _, column := range observation.Columns {
-			r.reported[object{table: shape.Table, column: column.Name}] = true
+			list.reported[object{table: shape.Table, column: column.Name}] = true
 		}
 	}
-	if len(r.reported) >= r.limit {
+	if len(list.reported) >= r.limit {
 		r.log.Warn("the stream carries too much that the subscriber cannot store; no more are reported until the watch list changes",
 			"limit", r.limit)
 	}
-	observation.Shape, observation.Operation, observation.Commit = shape, operation, commit
+	observation.List, observation.Chosen = list.id, list.only != nil
+	observation.Shape, observation.Operation, observation.Commit = shape, s.operation, commit
 	r.queue <- observation
 	return nil
 }

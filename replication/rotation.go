@@ -3,6 +3,7 @@ package replication
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -28,27 +29,30 @@ type progress struct {
 	age          time.Duration
 	// newSlotWouldWait is set while some write transaction is slow to end.
 	newSlotWouldWait bool
+	// outdated is set if other publications are wanted, which takes another connection.
+	outdated bool
 }
 
 func (p progress) rotation(limits Limits) rotation {
 	switch {
-	case p.read == 0 || p.read < limits.ReleaseWAL && p.age < limits.ReleaseInterval:
+	case !p.outdated && (p.read == 0 || p.read < limits.ReleaseWAL && p.age < limits.ReleaseInterval):
 		return stay
 	case !p.newSlotWouldWait && p.unread < limits.ReleaseWAL:
 		return byNewSlot
-	case p.read >= limits.MaxRetainedWAL/3 || p.age/2 >= limits.ReleaseInterval:
+	case p.outdated || p.read >= limits.MaxRetainedWAL/3 || p.age/2 >= limits.ReleaseInterval:
 		return byCopy
 	}
 	return stay
 }
 
 func (s *session) rotateIfDue(ctx context.Context) error {
-	publisher, position := s.guard.latest.Load(), s.receiver.position
+	publisher, position, wanted := s.guard.latest.Load(), s.receiver.position, *s.wanted.Load()
 	how := progress{
 		read:             distance(s.from, position),
 		unread:           distance(position, publisher.WALEnd),
 		age:              time.Since(s.began),
 		newSlotWouldWait: publisher.lingering || time.Now().Before(s.retryAt),
+		outdated:         !slices.Equal(wanted, *s.reading.Load()),
 	}.rotation(s.config.Limits)
 	if how == stay || s.guard.terms.shortBy(publisher) > 0 {
 		return nil
@@ -73,7 +77,7 @@ func (s *session) rotateIfDue(ctx context.Context) error {
 		return err
 	}
 	s.config.Logger.DebugContext(ctx, "released WAL by changing slots", "slot", next.slot, "position", s.receiver.position, "copied", how == byCopy)
-	return s.start(ctx, s.receiver.position)
+	return s.start(ctx, s.receiver.position, *s.wanted.Load())
 }
 
 // changeToNewSlot makes a slot at the end of the log, and reads the present one

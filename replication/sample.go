@@ -36,6 +36,12 @@ var ErrNoSubscription = errors.New("the subscription does not exist")
 // beyond LOGIN, writes nothing, locks no user's table, and works through a
 // transaction pooler. Neither connection may be in a transaction.
 func Sample(ctx context.Context, publisher, subscriber *pgx.Conn, subscription, slot string) (Reading, error) {
+	return SampleBorrowing(ctx, func(work func(*pgx.Conn) error) error { return work(publisher) }, subscriber, subscription, slot)
+}
+
+// SampleBorrowing is [Sample] for a publisher whose connections are shared. It
+// borrows one only when the subscriber has answered.
+func SampleBorrowing(ctx context.Context, borrow func(work func(*pgx.Conn) error) error, subscriber *pgx.Conn, subscription, slot string) (Reading, error) {
 	if strings.ContainsRune(subscription+slot, 0) {
 		return Reading{}, errors.New("the name of a subscription or slot cannot hold a NUL")
 	}
@@ -43,8 +49,11 @@ func Sample(ctx context.Context, publisher, subscriber *pgx.Conn, subscription, 
 	if err != nil {
 		return Reading{}, fmt.Errorf("sample the subscriber: %w", err)
 	}
-	pub, err := readPublisher(ctx, publisher.PgConn(), slot)
-	if err != nil {
+	var pub PublisherReading
+	if err := borrow(func(publisher *pgx.Conn) (err error) {
+		pub, err = readPublisher(ctx, publisher.PgConn(), slot)
+		return err
+	}); err != nil {
 		return Reading{}, fmt.Errorf("sample the publisher: %w", err)
 	}
 	return Reading{At: time.Now(), Publisher: pub, Subscriber: sub}, nil

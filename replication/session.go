@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -18,6 +20,8 @@ type session struct {
 	slots  int // made so far
 	guard  *guard
 	sender *walsender
+	// reading holds the publications that sender was started with.
+	reading atomic.Pointer[[]string]
 	// receiver reads from sender, and has since the position from and the time began.
 	receiver *receiver
 	from     catalog.LSN
@@ -35,7 +39,8 @@ func newSessionName() string { return "schemalag_" + strings.ToLower(rand.Text()
 // run streams until there is a reason to stop, and returns that.
 func (s *session) run(ctx context.Context, started func(catalog.LSN)) error {
 	var err error
-	if s.guard, err = openGuard(ctx, s.config.Conn, watcherTerms(s.config), s.name); err != nil {
+	s.reading.Store(s.wanted.Load())
+	if s.guard, err = openGuard(ctx, s.config.Conn, watcherTerms(s.config.Limits, &s.reading), s.name); err != nil {
 		return err
 	}
 	return s.guard.run(ctx, func(ctx context.Context) error {
@@ -53,8 +58,8 @@ func (s *session) stream(ctx context.Context, started func(catalog.LSN)) error {
 		return err
 	}
 	s.position.Store(uint64(s.from))
-	s.Watcher.guard.Store(s.guard)
-	defer s.Watcher.guard.Store(nil)
+	s.onWatch.Store(s.guard)
+	defer s.onWatch.Store(nil)
 	started(s.from)
 	for {
 		if err := s.receive(ctx); err != nil {
@@ -79,18 +84,26 @@ func (s *session) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.start(ctx, from)
+	return s.start(ctx, from, *s.reading.Load())
 }
 
 // start streams from s.sender. Transactions that the sender before it had not
 // finished are forgotten: this one sends them again, whole.
-func (s *session) start(ctx context.Context, from catalog.LSN) error {
+func (s *session) start(ctx context.Context, from catalog.LSN, publications []string) error {
 	limits := s.config.Limits
 	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
 	defer cancel()
 	s.receiver = &receiver{conn: s.sender.PgConn, timeout: limits.Timeout, interval: limits.tick(), handle: newJudge(s.reporter).handle, position: from}
 	s.from, s.began = from, time.Now()
-	return s.sender.start(ctx, from, inProgress, s.config, s.guard.latest.Load().Version)
+	config := s.config
+	config.Publications = publications
+	if err := s.sender.start(ctx, from, inProgress, config, s.guard.latest.Load().Version); err != nil {
+		return err
+	}
+	if before := s.reading.Swap(&publications); config.OnRead != nil && (s.slots == 1 || !slices.Equal(*before, publications)) {
+		config.OnRead(slices.Clone(publications), from)
+	}
+	return nil
 }
 
 // receive follows the stream for one tick.

@@ -17,8 +17,10 @@ type transaction struct {
 	tables map[catalog.OID]*table
 }
 
-// subject is a key that a table's inspector returned, or with none, the table itself.
+// subject is a key that a table's inspector returned, or with none, the table
+// itself, under one watch list.
 type subject struct {
+	list  int
 	table *table
 	key   string
 }

@@ -17,8 +17,10 @@ type Watcher struct {
 	reporter *reporter
 	position atomic.Uint64
 	running  atomic.Bool
-	// guard is set while it streams.
-	guard atomic.Pointer[guard]
+	// wanted holds the publications to read.
+	wanted atomic.Pointer[[]string]
+	// onWatch is set while it streams.
+	onWatch atomic.Pointer[guard]
 }
 
 // NewWatcher checks config. It does not connect.
@@ -27,13 +29,28 @@ func NewWatcher(config Config) (*Watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("stream watcher: %w", err)
 	}
-	return &Watcher{config: config, reporter: newReporter(maxObjects, config.Logger)}, nil
+	w := &Watcher{config: config, reporter: newReporter(maxObjects, config.Logger)}
+	w.wanted.Store(&config.Publications)
+	return w, nil
 }
 
-// SetWatchList replaces the watch list with a copy of list, and lets every
-// object be reported once more. Nothing is reported before the first call.
+// SetPublications replaces [Config.Publications]. A running stream takes them up
+// within seconds, by changing slots, and so misses nothing of those that stay.
+func (w *Watcher) SetPublications(names []string) error {
+	names, err := sortedPublications(names)
+	if err == nil {
+		w.wanted.Store(&names)
+	}
+	return err
+}
+
+// SetWatchList replaces the watch list of that ID with a copy of list, and lets
+// every object be reported once more. Nothing is reported before the first call.
 // Observations made under the previous list may still be on their way.
 func (w *Watcher) SetWatchList(list WatchList) { w.reporter.setList(newIndex(list)) }
+
+// RemoveWatchList ends the reports under the list of that ID, but for those on their way.
+func (w *Watcher) RemoveWatchList(id int) { w.reporter.removeList(id) }
 
 // Position returns the LSN up to which every commit has been judged, or 0
 // before the first stream. It jumps ahead when a new Run starts streaming.
@@ -42,7 +59,7 @@ func (w *Watcher) Position() catalog.LSN { return catalog.LSN(w.position.Load())
 // Retained returns how many bytes of WAL its slots held back at the last look,
 // and whether it is streaming.
 func (w *Watcher) Retained() (bytes int64, streaming bool) {
-	g := w.guard.Load()
+	g := w.onWatch.Load()
 	if g == nil {
 		return 0, false
 	}

@@ -9,6 +9,14 @@ import (
 // WatchList holds the tables that the subscriber is known to have.
 type WatchList struct {
 	Tables map[catalog.Name]WatchedTable
+	// ID tells apart the lists of subscribers that share one [Watcher]. Each list
+	// is judged by itself.
+	ID int
+	// Only, if set, chooses the tables that concern this subscriber, where the
+	// stream also carries others'. It is called as [WatchedTable.Inspect] is.
+	Only func(catalog.Name) bool
+	// From, if set, leaves out the transactions that commit before it.
+	From catalog.LSN
 }
 
 // WatchedTable is a table on a [WatchList].
@@ -32,10 +40,14 @@ type WatchedTable struct {
 // that reads the stream, which waits for them.
 type Inspector = func(catalog.Change) []string
 
-// index is a private copy of a [WatchList]. It never changes, so its address
-// tells one list from the next.
+// index is a private copy of a [WatchList].
 type index struct {
+	id     int
 	tables map[catalog.Name]indexedTable
+	only   func(catalog.Name) bool
+	from   catalog.LSN
+	// reported is guarded by the reporter's mutex. The rest never changes.
+	reported map[object]bool
 }
 
 type indexedTable struct {
@@ -45,22 +57,22 @@ type indexedTable struct {
 }
 
 func newIndex(list WatchList) *index {
-	x := &index{tables: make(map[catalog.Name]indexedTable, len(list.Tables))}
+	x := &index{
+		id: list.ID, tables: make(map[catalog.Name]indexedTable, len(list.Tables)), only: list.Only, from: list.From, reported: map[object]bool{},
+	}
 	for name, table := range list.Tables {
 		x.tables[name] = indexedTable{columns: slices.Sorted(slices.Values(table.Columns)), ignored: table.Ignored, inspect: table.Inspect}
 	}
 	return x
 }
 
-// lacks returns what of shape is not on the list. A nil index lacks nothing.
+func (x *index) ignores(table catalog.Name) bool {
+	return x.tables[table].ignored || x.only != nil && !x.only(table)
+}
+
+// lacks returns what of shape is not on the list.
 func (x *index) lacks(shape *catalog.Shape) (tableMissing bool, columns []catalog.ShapeColumn) {
-	if x == nil {
-		return false, nil
-	}
 	table, listed := x.tables[shape.Table]
-	if table.ignored {
-		return false, nil
-	}
 	for _, column := range shape.Columns {
 		if _, found := slices.BinarySearch(table.columns, column.Name); !found {
 			columns = append(columns, column)
@@ -71,7 +83,7 @@ func (x *index) lacks(shape *catalog.Shape) (tableMissing bool, columns []catalo
 
 // inspector returns the inspector for shape, or nil.
 func (x *index) inspector(shape *catalog.Shape) Inspector {
-	if table := x.tables[shape.Table]; table.inspect != nil && !table.ignored {
+	if table := x.tables[shape.Table]; table.inspect != nil && !x.ignores(shape.Table) {
 		return table.inspect(shape)
 	}
 	return nil
