@@ -58,11 +58,10 @@ func (c *checker) survey(ctx context.Context, link Link, v *vitals, request back
 	reading := v.health.Reading
 	known := backlog.Known{Idle: v.health.State == replication.Idle, Halted: v.kind == diff.Crashing || v.gaveUp(link.Reader), Refusal: v.cause.Refusal}
 	err = c.together(ctx, request.MaxTime+examineTimeout, func(ctx context.Context) error {
-		source, err := c.source(link.Link, link.Result, reading)
-		if err == nil {
+		return c.withSource(ctx, link.Link, link.Result, reading, func(source backlog.Source) (err error) {
 			listing, err = backlog.Survey(ctx, source, known, request)
-		}
-		return err
+			return err
+		})
 	})
 	return listing, err
 }

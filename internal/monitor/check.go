@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -19,6 +20,9 @@ import (
 const (
 	// parallelPairs bounds how many pairs one command reads at once.
 	parallelPairs = 16
+	// worthSharing is from how many pairs on one command reads their publisher once. A shared
+	// snapshot needs the text of all its expressions, which costs as much as a few reads.
+	worthSharing = 5
 	// maxRounds bounds how often evidence is fetched for one judgement.
 	maxRounds = 4
 )
@@ -80,19 +84,39 @@ func newChecker(pair config.Pair, state *store.Store) *checker {
 // Whatever goes wrong with a pair is a finding of its outcome.
 func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outcome {
 	outcomes := make([]Outcome, len(pairs))
+	var common shared
 	var group errgroup.Group
 	group.SetLimit(parallelPairs)
 	for i, pair := range pairs {
+		var from *publisher
+		if others := slices.DeleteFunc(slices.Clone(pairs), func(p config.Pair) bool { return !p.Publisher.Equal(pair.Publisher) }); len(others) >= worthSharing {
+			from = common.join(pair.Publisher, slog.New(slog.DiscardHandler))
+			defer common.leave(from)
+		}
 		group.Go(func() error {
 			c := newChecker(pair, state)
-			defer c.close()
 			c.vitals = map[string]*vitals{}
-			outcomes[i] = c.readAndJudge(ctx)
+			outcomes[i] = checkPair(ctx, c, from)
 			return nil
 		})
 	}
 	_ = group.Wait() // no member fails
 	return outcomes
+}
+
+// checkPair judges a pair once, with the snapshot of a shared publisher unless that is nil.
+func checkPair(ctx context.Context, c *checker, from *publisher) Outcome {
+	defer c.close()
+	c.pub.shared = from
+	if !c.read(ctx) {
+		return c.failure()
+	}
+	if from == nil || c.pub.edition.whole {
+		return c.judgeRemembering(ctx)
+	}
+	// Whoever needs the text that the edition lacks would write to it.
+	*c.pub = server{side: diff.Publisher, dsn: c.pair.Publisher}
+	return c.readAndJudge(ctx)
 }
 
 // Judge is Check for snapshots that have been taken already. Earlier ones, if

@@ -213,7 +213,7 @@ func (l *loop) tendContracts(ctx context.Context) {
 	if job.check || job.shadow {
 		ctx, cancel := context.WithCancel(ctx)
 		w.job, job.cancel = job, cancel
-		l.helpers.Go(func() { job.run(ctx, l.store) })
+		l.helpers.Go(func() { defer l.pub.shared.jobs.take(ctx)(); job.run(ctx, l.store) })
 	}
 }
 

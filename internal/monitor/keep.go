@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/pagelink"
@@ -55,11 +57,16 @@ func (l *loop) restore(ctx context.Context) {
 			l.streams.refuse(link, reason)
 		}
 	}
-	for _, s := range l.given() {
-		if entry, err := l.store.Latest(ctx, l.pair.Name, s.side); err == nil {
-			s.snap, _ = l.store.Load(ctx, entry.ID)
-		}
+	l.pub.shared.recall(ctx, func() *catalog.Snapshot { return l.lastStored(ctx, diff.Publisher) })
+	l.sub.snap = l.lastStored(ctx, diff.Subscriber)
+}
+
+// lastStored returns nil if the history has no snapshot of that side that can be read.
+func (l *loop) lastStored(ctx context.Context, side diff.Side) (snap *catalog.Snapshot) {
+	if entry, err := l.store.Latest(ctx, l.pair.Name, side); err == nil {
+		snap, _ = l.store.Load(ctx, entry.ID)
 	}
+	return snap
 }
 
 // finish stops the streams, and stores what they have seen and the loop has not
@@ -69,8 +76,14 @@ func (l *loop) finish(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
 	asking, cancel := context.WithTimeout(ctx, lastWords)
 	defer cancel()
-	for _, seen := range l.sight(asking, l.streams.take(time.Now().Add(settling))) {
-		l.remember(seen.link, untyped(seen.Observation))
+	news := l.streams.take(time.Now().Add(settling))
+	if len(news) > 0 && l.pub.probe(asking) == nil {
+		news = l.sight(asking, news)
+	}
+	for _, seen := range news {
+		if l.streams.feeds.vouches(seen) {
+			l.remember(seen.tap.link, untyped(seen.Observation))
+		}
 	}
 	l.saveMemory(ctx)
 }
@@ -139,7 +152,7 @@ func (l *loop) saveHistory(ctx context.Context) {
 		if err := s.complete(ctx); err != nil && ctx.Err() == nil {
 			l.log.Warn("a snapshot goes into the history without the text of some expressions", "side", s.side, "error", err)
 		}
-		if _, err := l.store.AddHistory(ctx, l.pair.Name, s.side, s.snap); err != nil {
+		if err := l.addHistory(ctx, s); err != nil {
 			l.stored(ctx, historyPart, err)
 			l.historyAt = time.Now().Add(historyRetry)
 			return
@@ -147,6 +160,17 @@ func (l *loop) saveHistory(ctx context.Context) {
 		l.unsaved[s] = false
 	}
 	l.stored(ctx, historyPart, nil)
+}
+
+func (l *loop) addHistory(ctx context.Context, s *server) error {
+	digest := s.snap.Digest
+	if e := s.edition; e != nil {
+		e.storing.Lock()
+		defer e.storing.Unlock()
+		digest = e.digest
+	}
+	_, err := l.store.AddDigested(ctx, l.pair.Name, s.side, s.snap, digest())
+	return err
 }
 
 // stored reports whether err is nil. It logs when a part begins to fail, and

@@ -18,6 +18,9 @@ var layoutsSQL string
 type layouts = map[catalog.OID]store.Layout
 
 func (s *server) layouts(ctx context.Context) (all layouts, err error) {
+	if s.shared != nil {
+		return s.shared.layoutsSince(ctx)
+	}
 	err = s.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var oid catalog.OID
 		var l store.Layout

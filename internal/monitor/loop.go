@@ -53,20 +53,26 @@ type loop struct {
 	applied *config.Config
 
 	probeAt, probedAt, scheduledAt, failingSince time.Time
+	// routineAt equals probeAt unless something has called for an earlier probe.
+	routineAt time.Time
 	keeper
 }
 
+// newLoop joins the pair's publisher, which run leaves again.
 func newLoop(d *daemon, pair config.Pair) *loop {
 	log := d.log.With("pair", pair.Name)
 	c := newChecker(pair, d.store)
 	c.vitals = map[string]*vitals{}
+	c.pub.shared = d.shared.join(pair.Publisher, d.log)
 	return &loop{
 		daemon: d, checker: c, log: log, tracker: d.store.Tracker(pair.Name),
-		streams: newStreams(pair, log), prover: newProver(pair, d.store, log), keeper: newKeeper(), scheduledAt: time.Now(),
+		streams: newStreams(pair, c.pub.shared.feeds, log), prover: newProver(pair, c.pub.shared, d.store, log),
+		keeper: newKeeper(), scheduledAt: time.Now(),
 	}
 }
 
 func (l *loop) run(ctx context.Context) {
+	defer l.shared.leave(l.pub.shared)
 	defer l.helpers.Wait()
 	defer l.close()
 	defer l.finish(ctx)
@@ -111,7 +117,7 @@ func (l *loop) runOnce(ctx context.Context) {
 				l.log.Info("both sides answer again")
 				l.streams.retry()
 			}
-			l.failingSince, l.probedAt = time.Time{}, now
+			l.failingSince, l.probedAt = time.Time{}, l.pub.probedAt
 		case ctx.Err() != nil:
 			return
 		default:
@@ -127,20 +133,16 @@ func (l *loop) runOnce(ctx context.Context) {
 
 // refresh brings the outcome up to date, and reports whether both sides answered.
 func (l *loop) refresh(ctx context.Context, now time.Time) bool {
-	cfg := l.applied
 	// The stream's news is taken first, so that the probe sees all that led to it.
 	news := l.streams.take(now)
 	defer func() { l.streams.putBack(news) }()
-	reached := l.each(func(s *server) error { return s.probe(ctx) })
-	l.probeAt = time.Now().Add(max(cfg.ProbeInterval, min(probeShare*time.Since(now), slowestProbe)))
-	if !reached {
-		l.probeAt = time.Now().Add(min(cfg.ProbeInterval, patience))
+	scheduled := l.scheduled(now)
+	if !l.probe(ctx, now, len(news) == 0 && !scheduled) {
 		return false
 	}
 	if news = l.sight(ctx, news); len(news) > 0 {
 		return false
 	}
-	scheduled := l.scheduled(now)
 	// Two snapshots are taken one after the other. Only if neither catalog has
 	// changed since were they ever true together, and worth an alert.
 	for try := 0; try < maxRereads && (scheduled || l.pub.stale() || l.sub.stale()); try++ {
@@ -150,7 +152,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 		l.dirty = true
 		if !l.each(func(s *server) error {
 			if scheduled || s.stale() {
-				return s.read(ctx)
+				return s.take(ctx, scheduled)
 			}
 			return nil
 		}) || !l.each(func(s *server) error { return s.probe(ctx) }) {
@@ -174,6 +176,24 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	}
 	return true
 }
+
+// probe asks both sides whether their catalogs have changed, sets the time of the
+// next probe, and reports whether they answered. A routine one may be another pair's.
+func (l *loop) probe(ctx context.Context, now time.Time, routine bool) bool {
+	interval, maxAge := l.applied.ProbeInterval, time.Duration(0)
+	if routine && !l.probeAt.IsZero() && l.probeAt.Equal(l.routineAt) && l.pub.shared.pairs.Load() > 1 {
+		maxAge = min(interval/2, tick)
+	}
+	reached := l.each(func(s *server) error { return s.probeWithin(ctx, maxAge) })
+	if l.probeAt = l.pub.shared.nextProbe(max(interval, probeRest(time.Since(now))), interval); !reached {
+		l.probeAt = time.Now().Add(min(interval, patience))
+	}
+	l.routineAt = l.probeAt
+	return reached
+}
+
+// probeRest returns the least pause after a probe that took so long.
+func probeRest(took time.Duration) time.Duration { return min(probeShare*took, slowestProbe) }
 
 func (l *loop) waitsForLock() bool {
 	return slices.ContainsFunc(l.outcome.Links, func(link Link) bool { return len(link.Wanted) > 0 }) ||
@@ -212,7 +232,7 @@ func (l *loop) rejudge(ctx context.Context) bool {
 	}
 	maps.DeleteFunc(memory.Matched, func(name, _ string) bool { return out.Subscriber.Subscription(name) == nil })
 	l.memory, l.dirty, l.memoryUnsaved = memory, false, true
-	l.streams.follow(ctx, out)
+	l.streams.follow(out)
 	l.adopt(l.withContracts(out))
 	return true
 }

@@ -14,8 +14,18 @@ const settling = time.Second
 // observed is an observation that the loop has not taken yet.
 type observed struct {
 	replication.Observation
-	link string
-	at   time.Time
+	tap *tap
+	// revision is the tap's at the time.
+	revision int
+	at       time.Time
+}
+
+func (s *streams) add(o observed) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pair.Filter.Admits(o.Table.Schema, o.Table.Name) && len(s.news) < maxSightings {
+		s.news = append(s.news, o)
+	}
 }
 
 // settled counts the observations, from the oldest, that have waited long enough.

@@ -28,10 +28,11 @@ const (
 // prover does for a daemon's pair what [Note] and [Prove] do for a command. It
 // has a goroutine and connections of its own, so it never holds up an alert.
 type prover struct {
-	pair   config.Pair
-	state  *store.Store
-	log    *slog.Logger
-	offers chan incident.View
+	pair      config.Pair
+	publisher *publisher
+	state     *store.Store
+	log       *slog.Logger
+	offers    chan incident.View
 	// offered belongs to the caller of offer, and the rest to run.
 	offered *Outcome
 
@@ -55,9 +56,9 @@ type stage struct {
 	failed           catalog.LSN
 }
 
-func newProver(pair config.Pair, state *store.Store, log *slog.Logger) *prover {
+func newProver(pair config.Pair, publisher *publisher, state *store.Store, log *slog.Logger) *prover {
 	pair.Registry = "" // no proof rests on it
-	return &prover{pair: pair, state: state, log: log, offers: make(chan incident.View, 1), looks: map[incident.ID]look{}}
+	return &prover{pair: pair, publisher: publisher, state: state, log: log, offers: make(chan incident.View, 1), looks: map[incident.ID]look{}}
 }
 
 // offer hands over the latest outcome, and never waits. Call it on every tick,
@@ -109,6 +110,7 @@ func (p *prover) runOnce(ctx context.Context) (err error) {
 	if len(due) == 0 {
 		return err
 	}
+	defer p.publisher.jobs.take(ctx)()
 	out := p.read(ctx)
 	h := newHearing(out, p.state, ProofOptions{Wait: proverWait})
 	defer h.close()
@@ -165,12 +167,10 @@ func (p *prover) due(ctx context.Context) (due []*incident.Incident, err error) 
 	return due, nil
 }
 
-// read takes snapshots of its own, as the loop goes on writing to the ones it
-// has. What the loop has seen of the running subscriptions is added.
+// read takes a snapshot of the subscriber of its own, as the loop goes on writing
+// to the one it has. What the loop has seen of the running subscriptions is added.
 func (p *prover) read(ctx context.Context) Outcome {
-	c := newChecker(p.pair, p.state)
-	defer c.close()
-	out := c.readAndJudge(ctx)
+	out := checkPair(ctx, newChecker(p.pair, p.state), p.publisher)
 	for i := range out.Links {
 		link := &out.Links[i]
 		for _, f := range p.view.Findings {

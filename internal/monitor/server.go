@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"runtime"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -43,10 +41,21 @@ type server struct {
 	mark, readAt catalog.Mark
 	// err is why the last attempt failed.
 	err error
+
+	// shared, if set, is asked in place of conn. snap is then edition's, or a
+	// copy with newer slots, and must not be written to.
+	shared  *publisher
+	edition *edition
+	// superseded is set if a probe has found a newer edition. fullReads is the
+	// edition's count at the last read that was to be full.
+	superseded bool
+	fullReads  int
+	// probedAt is when the last probe began.
+	probedAt time.Time
 }
 
 func (s *server) connect(ctx context.Context) error {
-	if s.conn != nil {
+	if s.conn != nil || s.shared != nil {
 		return nil
 	}
 	var err error
@@ -82,6 +91,9 @@ func closing(err error) bool {
 // use runs work on the connection. A failure gets one more try on a new one: the
 // old may have been closed while idle, or DDL may have got in the way.
 func (s *server) use(ctx context.Context, timeout time.Duration, work func(context.Context, *pgx.Conn) error) error {
+	if s.shared != nil {
+		return s.shared.pool.use(ctx, timeout, work)
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var err error
@@ -112,9 +124,22 @@ func (s *server) close() {
 	s.conn = nil
 }
 
-func (s *server) read(ctx context.Context) error {
+// read takes a snapshot, and trusts nothing of the last but the text of expressions.
+func (s *server) read(ctx context.Context) error { return s.take(ctx, true) }
+
+// reread takes a snapshot by reading what has changed.
+func (s *server) reread(ctx context.Context) error { return s.take(ctx, false) }
+
+func (s *server) take(ctx context.Context, full bool) error {
+	if s.shared != nil {
+		return s.follow(ctx, full)
+	}
+	previous := s.snap
+	if full {
+		previous = nil
+	}
 	return s.use(ctx, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-		snap, err := catalog.Read(ctx, conn)
+		snap, err := catalog.Reread(ctx, conn, previous)
 		if err != nil {
 			return err
 		}
@@ -131,7 +156,15 @@ func (s *server) read(ctx context.Context) error {
 	})
 }
 
-func (s *server) probe(ctx context.Context) error {
+func (s *server) probe(ctx context.Context) error { return s.probeWithin(ctx, 0) }
+
+// probeWithin lets another pair's probe of that age do.
+func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err error) {
+	if s.shared != nil {
+		s.mark, s.probedAt, err = s.shared.probe(ctx, maxAge)
+		s.superseded = s.edition != nil && s.edition.superseded.Load()
+		return err
+	}
 	if err := s.renew(ctx); err != nil {
 		return err
 	}
@@ -145,14 +178,20 @@ func (s *server) probe(ctx context.Context) error {
 }
 
 // stale reports whether the last probe showed a change since the snapshot.
-func (s *server) stale() bool { return s.snap == nil || s.mark.Differs(s.readAt) }
+func (s *server) stale() bool { return s.snap == nil || s.superseded || s.mark.Differs(s.readAt) }
 
 func (s *server) deparse(ctx context.Context, exprs iter.Seq[*catalog.Expr]) error {
+	if s.shared != nil {
+		return s.askForText(ctx, exprs)
+	}
 	return s.use(ctx, readTimeout, func(ctx context.Context, conn *pgx.Conn) error { return catalog.Deparse(ctx, conn, exprs) })
 }
 
 // complete fetches the text of every expression whose table is not locked.
 func (s *server) complete(ctx context.Context) error {
+	if s.shared != nil {
+		return s.edition.unfinished
+	}
 	// A backend keeps every table that it has opened in its memory.
 	const manyTables = 200
 	before := unread(s.snap)
@@ -173,87 +212,4 @@ func unread(snap *catalog.Snapshot) (n int) {
 		}
 	}
 	return n
-}
-
-// ends are the two servers of a pair.
-type ends struct{ pub, sub *server }
-
-func newEnds(publisher, subscriber dsn.DSN) ends {
-	return ends{&server{side: diff.Publisher, dsn: publisher}, &server{side: diff.Subscriber, dsn: subscriber}}
-}
-
-// given returns the servers that have a DSN.
-func (e ends) given() []*server {
-	var servers []*server
-	for _, s := range []*server{e.pub, e.sub} {
-		if !s.dsn.IsZero() {
-			servers = append(servers, s)
-		}
-	}
-	return servers
-}
-
-// unread returns the error of the first server that has failed.
-func (e ends) unread() error {
-	for _, s := range e.given() {
-		if s.err != nil {
-			return fmt.Errorf("the %s could not be read: %w", s.side, s.err)
-		}
-	}
-	return nil
-}
-
-// each works on both servers at once, and reports whether both succeeded.
-func (e ends) each(work func(*server) error) bool {
-	var wg sync.WaitGroup
-	for _, s := range e.given() {
-		wg.Go(func() {
-			defer func() {
-				if r := recover(); r != nil {
-					s.close()
-					s.err = internalError(r)
-				}
-			}()
-			s.err = work(s)
-		})
-	}
-	wg.Wait()
-	return e.pub.err == nil && e.sub.err == nil
-}
-
-// together runs work that needs both connections. After an error neither is
-// kept, as it may be in the middle of something.
-func (e ends) together(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err := errors.Join(e.pub.connect(ctx), e.sub.connect(ctx))
-	if err == nil {
-		err = work(ctx)
-	}
-	if err != nil {
-		e.close()
-	}
-	return err
-}
-
-// internalError stands for a panic, which would otherwise end the watch of every
-// pair, with the exit code of reproduced trouble.
-func internalError(r any) error {
-	callers := make([]uintptr, 16)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
-	frame, more := frames.Next()
-	for more && strings.HasPrefix(frame.Function, "runtime.") {
-		frame, more = frames.Next()
-	}
-	return fmt.Errorf("internal error in %s, line %d: %v", path.Base(frame.Function), frame.Line, r)
-}
-
-// read takes both snapshots at as nearly one moment as can be.
-func (e ends) read(ctx context.Context) bool {
-	return e.each(func(s *server) error { return s.connect(ctx) }) && e.each(func(s *server) error { return s.read(ctx) })
-}
-
-func (e ends) close() {
-	e.pub.close()
-	e.sub.close()
 }

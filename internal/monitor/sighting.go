@@ -17,10 +17,18 @@ import (
 // the subscription stops at those.
 const maxSightings = 1000
 
-// sight remembers what the streams have seen. It returns what is left over
-// because the publisher did not answer.
+// sight remembers what the streams have seen, after a probe. It returns what is
+// left over because the publisher did not answer.
 func (l *loop) sight(ctx context.Context, news []observed) []observed {
+	if slices.ContainsFunc(news, func(seen observed) bool { return seen.Chosen }) {
+		if _, l.pub.err = l.pub.shared.read(ctx, 0); l.pub.err != nil {
+			return news
+		}
+	}
 	for i, seen := range news {
+		if !l.streams.feeds.vouches(seen) {
+			continue
+		}
 		sighting := untyped(seen.Observation)
 		l.pub.err = l.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 			return backlog.NameTypes(ctx, conn, l.pub.snap, l.sub.snap, seen.Shape, sighting.Columns)
@@ -28,7 +36,7 @@ func (l *loop) sight(ctx context.Context, news []observed) []observed {
 		if l.pub.err != nil {
 			return news[i:]
 		}
-		l.remember(seen.link, sighting)
+		l.remember(seen.tap.link, sighting)
 	}
 	return nil
 }

@@ -87,6 +87,7 @@ func (l *loop) tendSignatures(ctx context.Context) {
 	shelf, log := l.store.Signatures(l.pair.Name), l.log
 	l.helpers.Go(func() {
 		defer close(job.done)
+		defer l.pub.shared.jobs.take(ctx)()
 		if job.err = job.run(ctx, shelf); job.err == nil {
 			for _, q := range job.result.Questions {
 				log.Warn(string(notify.Question), "link", q.Link, "object", q.Object.String(), "topic", q.Topic, "text", q.Text())

@@ -1,33 +1,23 @@
 package monitor
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/replication"
 )
 
-const (
-	// The pauses before a stream that has ended is started again.
-	firstPause   = time.Second
-	longestPause = time.Minute
-	// refusedPause is longer, as every refusal is a line in the publisher's log.
-	refusedPause = 15 * time.Minute
-)
-
-// streams runs a watcher for each link of a pair.
+// streams keeps a tap on the publisher's feeds for each link of a pair.
 type streams struct {
-	pair config.Pair
-	log  *slog.Logger
-	// running is the loop's alone.
-	running map[string]*stream
+	pair  config.Pair
+	log   *slog.Logger
+	feeds *feeds
+	// taps is the loop's alone.
+	taps map[string]*tap
 
 	mu   sync.Mutex
 	news []observed
@@ -36,24 +26,15 @@ type streams struct {
 	altered  bool
 }
 
-type stream struct {
-	publications []string
-	localOnly    bool
-	stop         context.CancelFunc
-	done         chan struct{}
-	// retry cuts a pause short.
-	retry chan struct{}
-
-	mu      sync.Mutex
-	list    replication.WatchList
-	watcher *replication.Watcher
-}
-
-func newStreams(pair config.Pair, log *slog.Logger) *streams {
+func newStreams(pair config.Pair, from *feeds, log *slog.Logger) *streams {
 	if pair.Stream == config.StreamOff {
 		log.Info("the stream is off: only the catalogs are watched")
 	}
-	return &streams{pair: pair, log: log, running: map[string]*stream{}, refusals: map[string]string{}}
+	return &streams{pair: pair, log: log, feeds: from, taps: map[string]*tap{}, refusals: map[string]string{}}
+}
+
+func publicationsOf(link Link) []string {
+	return slices.Compact(slices.Sorted(slices.Values(link.Sends())))
 }
 
 // wanted returns the links whose stream should be watched.
@@ -67,14 +48,13 @@ func (s *streams) wanted(out Outcome) map[string]Link {
 	return wanted
 }
 
-// prune stops the watchers that do not fit an outcome.
+// prune removes the taps that do not fit an outcome.
 func (s *streams) prune(out Outcome) {
 	wanted := s.wanted(out)
-	for name, st := range s.running {
-		if link, ok := wanted[name]; !ok || !slices.Equal(link.Sends(), st.publications) || link.Reader.LocalOnly != st.localOnly {
-			st.stop()
-			<-st.done
-			delete(s.running, name)
+	for name, t := range s.taps {
+		if link, ok := wanted[name]; !ok || !slices.Equal(publicationsOf(link), t.publications) || link.Reader.LocalOnly != t.localOnly {
+			s.feeds.detach(t)
+			delete(s.taps, name)
 		}
 	}
 	s.mu.Lock()
@@ -82,24 +62,19 @@ func (s *streams) prune(out Outcome) {
 	maps.DeleteFunc(s.refusals, func(name, _ string) bool { _, ok := wanted[name]; return !ok })
 }
 
-// follow starts the watchers that an outcome lacks, and tells all of them what
-// the subscriber has.
-func (s *streams) follow(ctx context.Context, out Outcome) {
+// follow adds the taps that an outcome lacks, and tells all of them what the
+// subscriber has.
+func (s *streams) follow(out Outcome) {
 	for name, link := range s.wanted(out) {
-		if st := s.running[name]; st != nil {
-			st.update(nil, watchList(link))
+		if t := s.taps[name]; t != nil {
+			s.feeds.update(t, watchList(link))
 			continue
 		}
-		ctx, stop := context.WithCancel(ctx)
-		st := &stream{
-			publications: link.Sends(), localOnly: link.Reader.LocalOnly, list: watchList(link),
-			stop: stop, done: make(chan struct{}), retry: make(chan struct{}, 1),
+		s.taps[name] = &tap{
+			owner: s, link: name, log: s.log.With("link", name), publications: publicationsOf(link), localOnly: link.Reader.LocalOnly,
+			list: watchList(link), joined: max(link.Publisher.LSN, link.Slot().Confirmed),
 		}
-		s.running[name] = st
-		go func() {
-			defer close(st.done)
-			s.keepRunning(ctx, name, st)
-		}()
+		s.feeds.attach(s.taps[name])
 	}
 }
 
@@ -134,117 +109,27 @@ func watchList(link Link) replication.WatchList {
 	return replication.WatchList{Tables: tables}
 }
 
-// update replaces the watcher or the list, whichever is given.
-func (st *stream) update(watcher *replication.Watcher, list replication.WatchList) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if watcher != nil {
-		st.watcher = watcher
-	} else {
-		st.list = list
-	}
-	if st.watcher != nil {
-		st.watcher.SetWatchList(st.list)
-	}
-}
-
-func (s *streams) keepRunning(ctx context.Context, link string, st *stream) {
-	log := s.log.With("link", link)
-	pause, last := firstPause, ""
-	for {
-		began, started := time.Now(), false
-		err := s.runOnce(ctx, link, st, log, &started)
-		if ctx.Err() != nil {
-			return
-		}
-		if time.Since(began) > longestPause {
-			pause = firstPause
-		}
-		refused := errors.Is(err, replication.ErrNotAllowed)
-		switch {
-		case err.Error() == last && !started:
-		case refused && s.pair.Stream == config.StreamAuto:
-			log.Info("not streaming, so only the catalogs are watched; schemalag doctor says what the stream needs", "reason", err)
-		default:
-			log.Warn("the stream has stopped, and changes go unseen until it is back; the catalogs are still watched", "reason", err)
-		}
-		last = err.Error()
-		wait := pause
-		switch {
-		case s.pair.Stream == config.StreamOn && (refused || errors.Is(err, replication.ErrNoRoom)):
-			s.refuse(link, last)
-		case refused:
-			wait = refusedPause
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-st.retry:
-			pause = firstPause
-		case <-time.After(wait):
-			pause = min(2*pause, longestPause)
-		}
-	}
-}
-
-func (s *streams) runOnce(ctx context.Context, link string, st *stream, log *slog.Logger, started *bool) error {
-	conn, err := s.pair.Publisher.Config()
-	if err != nil {
-		return err
-	}
-	watcher, err := replication.NewWatcher(replication.Config{
-		Conn: &conn.Config, Publications: st.publications, LocalOnly: st.localOnly, Logger: log,
-		OnStart: func(from catalog.LSN) {
-			s.refuse(link, "")
-			*started = true
-			log.Info("streaming; this costs the publisher a temporary slot, a walsender, and decoding each change a second time "+
-				"(--stream off saves that)", "from", from)
-		},
-	})
-	if err != nil {
-		return err
-	}
-	st.update(watcher, replication.WatchList{})
-	return watcher.Run(ctx, func(o replication.Observation) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.pair.Filter.Admits(o.Table.Schema, o.Table.Name) && len(s.news) < maxSightings {
-			s.news = append(s.news, observed{o, link, time.Now()})
-		}
-	})
-}
-
 func (s *streams) stop() {
-	for _, st := range s.running {
-		st.stop()
-	}
-	for _, st := range s.running {
-		<-st.done
-	}
-	clear(s.running)
+	s.feeds.detach(slices.Collect(maps.Values(s.taps))...)
+	clear(s.taps)
 }
 
 // retry has each stream that is not running tried again now.
 func (s *streams) retry() {
-	for _, st := range s.running {
-		select {
-		case st.retry <- struct{}{}:
-		default:
-		}
+	s.feeds.mu.Lock()
+	defer s.feeds.mu.Unlock()
+	for _, t := range s.taps {
+		t.feed.retry()
 	}
 }
 
 // ownStream reports whether the daemon's stream for a link runs, and how many
 // bytes of WAL its slot holds back. Links that share a stream report the same bytes.
 func (l *loop) ownStream(link string) (streaming bool, retainedBytes int64) {
-	st := l.streams.running[link]
-	if st == nil {
-		return false, 0
-	}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if st.watcher != nil {
-		retainedBytes, streaming = st.watcher.Retained()
+	l.streams.feeds.mu.Lock()
+	defer l.streams.feeds.mu.Unlock()
+	if t := l.streams.taps[link]; t != nil && t.streaming {
+		retainedBytes, streaming = t.feed.watcher.Retained()
 	}
 	return streaming, retainedBytes
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/backlog"
@@ -113,7 +115,8 @@ func (v *vitals) gaveUp(s *catalog.Subscription) bool {
 
 func (c *checker) sampler(link *diff.Link) func(context.Context) (replication.Reading, error) {
 	return func(ctx context.Context) (replication.Reading, error) {
-		return replication.Sample(ctx, c.pub.conn, c.sub.conn, link.Reader.Name, link.Reader.Slot)
+		borrow := func(work func(*pgx.Conn) error) error { return c.pub.borrow(ctx, work) }
+		return replication.SampleBorrowing(ctx, borrow, c.sub.conn, link.Reader.Name, link.Reader.Slot)
 	}
 }
 
@@ -180,14 +183,13 @@ func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, resul
 	if !v.wantsScan(link.Subscriber, first) {
 		return nil
 	}
-	source, err := c.source(link, result, v.health.Reading)
-	if err != nil {
+	var cause backlog.Cause
+	if err := c.withSource(ctx, link, result, v.health.Reading, func(source backlog.Source) (err error) {
+		v.rescan = min(max(2*v.rescan, firstRescan), lastRescan)
+		v.scanned, v.rescanAt = link.Subscriber, time.Now().Add(v.rescan)
+		cause, err = backlog.FindCause(ctx, source)
 		return err
-	}
-	v.rescan = min(max(2*v.rescan, firstRescan), lastRescan)
-	v.scanned, v.rescanAt = link.Subscriber, time.Now().Add(v.rescan)
-	cause, err := backlog.FindCause(ctx, source)
-	if err != nil {
+	}); err != nil {
 		return err
 	}
 	if cause.Confirmed = v.cause.Confirmed && cause.SameCulprit(v.cause); cause.Ending != "" || cause.Refusal != nil || v.cause.Culprit == nil {
@@ -202,12 +204,14 @@ func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, resul
 	return v.learn(v.assessor.Add(reading), nil)
 }
 
-func (c *checker) source(link diff.Link, result diff.Result, reading replication.Reading) (backlog.Source, error) {
+func (c *checker) withSource(ctx context.Context, link diff.Link, result diff.Result, reading replication.Reading, work func(backlog.Source) error) error {
 	config, err := c.pub.dsn.Config()
 	if err != nil {
-		return backlog.Source{}, err
+		return err
 	}
-	return backlog.Source{Link: link, Result: result, Reading: reading, Publisher: c.pub.conn, Subscriber: c.sub.conn, Replication: &config.Config}, nil
+	return c.pub.hold(ctx, func(publisher *pgx.Conn) error {
+		return work(backlog.Source{Link: link, Result: result, Reading: reading, Publisher: publisher, Subscriber: c.sub.conn, Replication: &config.Config})
+	})
 }
 
 // stall returns nil if nothing is wrong.
@@ -235,13 +239,14 @@ const originAhead = "The subscriber has applied more than the publisher's log ho
 // and allowed. It decides nothing, so a failure only leaves it out.
 func (c *checker) gauge(ctx context.Context, gauges []diff.Gauge) map[diff.Object]int64 {
 	const budget = 300 * time.Millisecond
-	headroom, began := map[diff.Object]int64{}, time.Now()
-	_ = c.together(ctx, probeTimeout, func(ctx context.Context) error {
+	headroom := map[diff.Object]int64{}
+	_ = c.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		began := time.Now()
 		for _, g := range gauges {
 			if time.Since(began) > budget {
 				break
 			}
-			reach, known, err := peek.Reach(ctx, c.pub.conn, c.pub.snap.Table(g.Object.Table()), g.Object.Column, g.Indexed)
+			reach, known, err := peek.Reach(ctx, conn, c.pub.snap.Table(g.Object.Table()), g.Object.Column, g.Indexed)
 			if err != nil {
 				return err
 			}

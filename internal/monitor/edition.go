@@ -1,0 +1,210 @@
+package monitor
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/schemalag/schemalag/catalog"
+)
+
+// edition is a snapshot that pairs share. Nothing writes to it: it has the text of
+// its expressions from the start, and if a lock has kept some back, another
+// edition follows.
+type edition struct {
+	snap *catalog.Snapshot
+	// mark is the catalog's state just before it was read.
+	mark catalog.Mark
+	// fullReads counts the editions so far that took nothing from an earlier one.
+	fullReads int
+	// whole is set if no expression lacks its text. unfinished is why one does, unless for a lock.
+	whole      bool
+	unfinished error
+	superseded atomic.Bool
+
+	digest func() string
+	// storing makes pairs store it one after the other, so that only the first compresses it.
+	storing sync.Mutex
+}
+
+// attempt is one question to the publisher, whose answer serves all who asked before it began.
+type attempt struct {
+	began, ended time.Time
+	err          error
+}
+
+// failedSince reports whether it failed while someone waited, who then need not try too.
+func (a attempt) failedSince(asked time.Time) bool { return a.err != nil && a.ended.After(asked) }
+
+// editions is what is known of a shared publisher's catalog. Each gate guards the fields below it.
+type editions struct {
+	probing   gate
+	lastProbe attempt
+	mark      atomic.Pointer[catalog.Mark]
+
+	reading  gate
+	lastRead attempt
+	latest   *edition
+	// stored is from the history, and saves the first edition its deparsing.
+	stored *catalog.Snapshot
+	// layouts are those at layoutsAt.
+	layouts   layouts
+	layoutsAt catalog.Mark
+}
+
+func newEditions() editions { return editions{probing: make(gate, 1), reading: make(gate, 1)} }
+
+// probe returns the catalog's state. With a maxAge, an answer that old will do,
+// and an older one if probes are slow. Otherwise it is from after the call.
+func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catalog.Mark, at time.Time, err error) {
+	asked := time.Now()
+	if err := p.probing.enter(ctx); err != nil {
+		return mark, at, err
+	}
+	defer p.probing.leave()
+	if known := p.mark.Load(); known != nil {
+		mark = *known
+	}
+	last := p.lastProbe
+	if maxAge > 0 {
+		maxAge = max(maxAge, probeRest(last.ended.Sub(last.began)))
+	}
+	if last.failedSince(asked) || last.err == nil && last.began.After(asked.Add(-maxAge)) {
+		return mark, last.began, last.err
+	}
+	at = time.Now()
+	err = p.pool.lend(func(s *server) error {
+		before := s.renewAt
+		s.mark = mark
+		err := s.probe(ctx)
+		// The others may lead to a server that is shutting down, or is no longer the first choice.
+		if mark = s.mark; err != nil || !before.IsZero() && !s.renewAt.Equal(before) {
+			p.pool.drain()
+		}
+		return err
+	})
+	if ctx.Err() == nil {
+		p.lastProbe = attempt{at, time.Now(), err}
+	}
+	p.mark.Store(&mark)
+	return mark, at, err
+}
+
+// read returns an edition that is as new as the last probe, and has at least
+// that many full reads behind it.
+func (p *publisher) read(ctx context.Context, fullReads int) (*edition, error) {
+	asked := time.Now()
+	if err := p.reading.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer p.reading.leave()
+	last, next := p.latest, &edition{mark: *p.mark.Load(), fullReads: 1}
+	switch {
+	case last != nil && !last.superseded.Load() && !last.mark.Differs(next.mark) && last.fullReads >= fullReads:
+		return last, nil
+	case p.lastRead.failedSince(asked):
+		return nil, p.lastRead.err
+	}
+	err := p.pool.lend(func(s *server) error {
+		read := s.read
+		if s.snap = p.stored; last != nil {
+			s.snap, next.fullReads = last.snap, last.fullReads+1
+			// Expressions without text would be shared with the last, and then written to.
+			if last.whole && last.fullReads >= fullReads {
+				read, next.fullReads = s.reread, last.fullReads
+			}
+		}
+		if err := read(ctx); err != nil {
+			return err
+		}
+		next.snap, next.unfinished = s.snap, s.complete(ctx)
+		return ctx.Err()
+	})
+	if ctx.Err() == nil {
+		p.lastRead = attempt{asked, time.Now(), err}
+	}
+	if err != nil {
+		return nil, err
+	}
+	next.whole, next.digest = unread(next.snap) == 0, sync.OnceValue(next.snap.Digest)
+	if p.latest, p.stored = next, nil; last != nil {
+		last.superseded.Store(true)
+	}
+	p.feeds.survey(next.snap)
+	return next, nil
+}
+
+// recall calls load unless there is a snapshot to take the text of expressions from.
+func (p *publisher) recall(ctx context.Context, load func() *catalog.Snapshot) {
+	if p.reading.enter(ctx) != nil {
+		return
+	}
+	defer p.reading.leave()
+	if p.latest == nil && p.stored == nil {
+		p.stored = load()
+	}
+}
+
+// layoutsSince returns layouts that are no older than the last probe. They must not be changed.
+func (p *publisher) layoutsSince(ctx context.Context) (layouts, error) {
+	waiting, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if err := p.reading.enter(waiting); err != nil {
+		return nil, err
+	}
+	defer p.reading.leave()
+	mark := *p.mark.Load()
+	if !mark.Differs(p.layoutsAt) {
+		return p.layouts, nil
+	}
+	err := p.pool.lend(func(s *server) error {
+		all, err := s.layouts(ctx)
+		if err == nil {
+			p.layouts, p.layoutsAt = all, mark
+		}
+		return err
+	})
+	return p.layouts, err
+}
+
+// follow is [server.read], if full, or [server.reread] for a shared publisher.
+// A full read that another pair has made since this one's last will do.
+func (s *server) follow(ctx context.Context, full bool) error {
+	wanted := 0
+	if full {
+		wanted = s.fullReads + 1
+	}
+	e, err := s.shared.read(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	if full || s.edition == nil {
+		s.fullReads = e.fullReads
+	}
+	s.edition, s.snap, s.readAt, s.superseded = e, e.snap, e.mark, false
+	return nil
+}
+
+// askForText is [server.deparse] for a shared publisher. It leaves the
+// expressions as they are, and calls for a new edition once their locks are gone.
+func (s *server) askForText(ctx context.Context, exprs iter.Seq[*catalog.Expr]) error {
+	var copies []*catalog.Expr
+	for e := range exprs {
+		if e.SQL == "" {
+			copies = append(copies, new(*e))
+		}
+	}
+	err := s.use(ctx, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		return catalog.Deparse(ctx, conn, slices.Values(copies))
+	})
+	if slices.ContainsFunc(copies, func(e *catalog.Expr) bool { return e.SQL != "" }) {
+		s.edition.superseded.Store(true)
+		s.superseded = true
+	}
+	return err
+}
