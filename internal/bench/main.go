@@ -32,6 +32,8 @@ var benchmarks = []benchmark{
 	{name: "alert", onPair: benchAlert},
 	{name: "stream", alone: benchStream},
 	{name: "rows", alone: benchRows},
+	{name: "fleet", alone: benchFleet},
+	{name: "pgbench", alone: benchPgbench},
 }
 
 type options struct {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -33,11 +34,16 @@ func execute(cmd *exec.Cmd, code int) (sample, error) {
 	if state.ExitCode() != code {
 		return sample{}, fmt.Errorf("%s ended with %s, and %d was expected:\n%.2000s%.2000s", filepath.Base(cmd.Path), state, code, &stderr, &stdout)
 	}
+	return sample{stdout.Bytes(), wall, state.UserTime() + state.SystemTime(), peakOf(state)}, nil
+}
+
+// peakOf returns the most resident memory that a program has had, in bytes.
+func peakOf(state *os.ProcessState) int64 {
 	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // 32 bits on some systems
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return sample{stdout.Bytes(), wall, state.UserTime() + state.SystemTime(), peak}, nil
+	return peak
 }
 
 // series is one figure from each run.
