@@ -32,5 +32,4 @@ func testStatusesAndSamples(t *testing.T, place Place) {
 	equal(t, 2, rowsIn(t, s, "wal_samples"))
 	p.CheckedAt = start
 	equal(t, []status.Pair{p}, must(s.Statuses(t.Context(), func(pair string) bool { return pair == "skipped" })))
-})
 }
