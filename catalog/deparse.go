@@ -63,13 +63,26 @@ func (t *Table) visitExprs(visit func(*Expr)) {
 // Recall copies the text of expressions from another snapshot, which may be
 // older or of another server, wherever the fingerprints agree.
 func (s *Snapshot) Recall(other *Snapshot) {
+	own := *s
+	if other.basis != nil {
+		// What the two share has nothing to learn, and may be in use elsewhere.
+		own.Tables = slices.DeleteFunc(slices.Clone(s.Tables), func(t *Table) bool { return other.basis.tables[t.OID] == t })
+	}
 	texts := map[string]string{}
+	for e := range own.Exprs() {
+		if e.SQL == "" {
+			texts[e.Fingerprint] = ""
+		}
+	}
+	if len(texts) == 0 {
+		return
+	}
 	for e := range other.Exprs() {
-		if e.SQL != "" {
+		if _, wanted := texts[e.Fingerprint]; wanted && e.SQL != "" {
 			texts[e.Fingerprint] = e.SQL
 		}
 	}
-	for e := range s.Exprs() {
+	for e := range own.Exprs() {
 		if e.SQL == "" {
 			e.SQL = texts[e.Fingerprint]
 		}
@@ -82,9 +95,13 @@ func (s *Snapshot) Recall(other *Snapshot) {
 // third of a second of waiting in all.
 func Deparse(ctx context.Context, conn *pgx.Conn, exprs iter.Seq[*Expr]) error {
 	var wanted []*Expr
+	shared := map[*Expr]bool{}
 	for e := range exprs {
-		if e.SQL == "" && e.source.kind != 0 {
+		if e.SQL == "" && e.source.kind != 0 && !shared[e] {
 			wanted = append(wanted, e)
+			if e.source.tree != nil {
+				shared[e] = true
+			}
 		}
 	}
 	timeouts := 0
@@ -114,9 +131,10 @@ func (s *session) deparse(batch []*Expr) error {
 	var asked []*Expr
 	var kinds []int16
 	var rows, tables []OID
+	var trees []*string
 	for _, e := range batch {
 		if e.SQL == "" && !locked[e.source.table] {
-			asked = append(asked, e)
+			asked, trees = append(asked, e), append(trees, e.source.tree)
 			kinds, rows, tables = append(kinds, int16(e.source.kind)), append(rows, e.source.row), append(tables, e.source.table)
 		}
 	}
@@ -126,7 +144,7 @@ func (s *session) deparse(batch []*Expr) error {
 		if e := asked[n-1]; text != nil && e.matches(*text) {
 			e.SQL = *text
 		}
-	}, kinds, rows, tables)
+	}, kinds, rows, tables, trees)
 }
 
 // matches guards against a column renamed since the snapshot: pg_get_expr looks

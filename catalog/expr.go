@@ -22,6 +22,8 @@ type exprSource struct {
 	kind  exprKind
 	row   OID
 	table OID // the table whose lock deparsing needs, or 0
+	// tree is set on a default that many columns share, any of which can stand in for row.
+	tree *string
 }
 
 type exprKind int16

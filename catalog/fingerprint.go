@@ -31,7 +31,9 @@ var oidTypes = []OID{
 
 func fingerprint(text []byte) string {
 	sum := sha256.Sum256(text)
-	return base64.RawURLEncoding.EncodeToString(sum[:15])
+	var encoded [20]byte
+	base64.RawURLEncoding.Encode(encoded[:], sum[:15])
+	return string(encoded[:])
 }
 
 // treeWalk normalises one tree.
@@ -51,7 +53,7 @@ func (r *reader) expr(tree []byte, table *Table, kind exprKind, row OID) *Expr {
 		return nil
 	}
 	w := treeWalk{reader: r, table: table, rest: tree, expr: &Expr{source: exprSource{kind: kind, row: row}}}
-	r.canon = append(r.canon[:0], r.snap.Server.Encoding...)
+	r.canon, r.columnsRead = append(r.canon[:0], r.snap.Server.Encoding...), r.columnsRead[:0]
 	for len(w.rest) > 0 {
 		if token := w.next(); len(token) > 0 && token[0] == ':' {
 			w.field(token)
@@ -61,9 +63,17 @@ func (r *reader) expr(tree []byte, table *Table, kind exprKind, row OID) *Expr {
 	}
 	if w.local {
 		r.canon = append(r.canon, r.salt...)
+		w.cite(citesTypes, 0)
 	}
-	w.expr.Fingerprint = fingerprint(r.canon)
+	w.expr.Fingerprint, w.expr.Columns = fingerprint(r.canon), r.columnLists.share(r.columnsRead)
 	return w.expr
+}
+
+// cite notes what the expression names, if it is part of a table.
+func (w *treeWalk) cite(kind citationKind, oid OID) {
+	if w.table != nil && w.expr.source.kind != rowFilterExpr {
+		w.reader.cite(w.table, kind, oid)
+	}
 }
 
 func (w *treeWalk) next() []byte {
@@ -159,14 +169,17 @@ func (w *treeWalk) column(attnum OID) bool {
 	}
 	for i := range read {
 		w.writeName(read[i].Name)
-		if !slices.Contains(w.expr.Columns, read[i].Name) {
-			w.expr.Columns = append(w.expr.Columns, read[i].Name)
+		if !slices.Contains(w.columnsRead, read[i].Name) {
+			w.columnsRead = append(w.columnsRead, read[i].Name)
 		}
 	}
 	return true
 }
 
 func (w *treeWalk) call(oid OID) bool {
+	if oid >= firstLocalOID {
+		w.cite(citesFunction, oid)
+	}
 	f := w.function(oid)
 	if f == nil {
 		return false
@@ -182,6 +195,7 @@ func (w *treeWalk) typeName(oid OID) bool {
 	if oid < firstLocalOID || w.types[oid] == nil {
 		return false
 	}
+	w.cite(citesTypes, 0)
 	w.writeName(w.types[oid].Name.Schema)
 	w.writeName(w.types[oid].Name.Name)
 	return true
@@ -199,11 +213,8 @@ func (w *treeWalk) constant() {
 	switch {
 	case w.constType == regclassOID:
 		oid := datumOID(datum)
-		name := w.others[oid].name
-		if t := w.tables[oid]; t != nil {
-			name = t.Name
-		}
-		if !name.IsZero() {
+		w.cite(citesRelation, oid)
+		if name := w.relationName(oid); !name.IsZero() {
 			w.writeName(name.Schema)
 			w.writeName(name.Name)
 			return

@@ -1,8 +1,8 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/schemalag/schemalag/internal/ident"
 )
@@ -25,7 +25,10 @@ func (n Name) IsZero() bool { return n == Name{} }
 
 // Compare orders names by schema, then by name.
 func (n Name) Compare(other Name) int {
-	return cmp.Or(cmp.Compare(n.Schema, other.Schema), cmp.Compare(n.Name, other.Name))
+	if n.Schema != other.Schema {
+		return strings.Compare(n.Schema, other.Schema)
+	}
+	return strings.Compare(n.Name, other.Name)
 }
 
 // MarshalText writes the name as [Name.String] does.

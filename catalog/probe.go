@@ -21,14 +21,19 @@ func (m Mark) Differs(earlier Mark) bool {
 // Probe returns the database's mark. If nothing has been written since the last
 // one, it reads no catalog at all.
 func Probe(ctx context.Context, conn *pgx.Conn, last Mark) (Mark, error) {
-	mark := Mark{digest: last.digest}
-	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
-		if err := s.one("activity", &mark.activity, &mark.slots); err != nil || mark.activity == last.activity {
-			return err
-		}
-		return s.one("digest", &mark.digest)
-	})
-	return mark, err
+	row, err := glance(ctx, conn, "activity")
+	if err != nil {
+		return Mark{}, err
+	}
+	mark := Mark{activity: string(row[0]), slots: string(row[1]), digest: last.digest}
+	if mark.activity == last.activity {
+		return mark, nil
+	}
+	if row, err = glance(ctx, conn, "digest"); err != nil {
+		return Mark{}, err
+	}
+	mark.digest = string(row[0])
+	return mark, nil
 }
 
 // WithSlots returns a copy of the snapshot with the database's slots as they are

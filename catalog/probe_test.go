@@ -35,6 +35,7 @@ func TestProbe(t *testing.T) {
 		{"ALTER TABLE plain REPLICA IDENTITY NOTHING", true},
 		{"ALTER TABLE plain RENAME TO simple", true},
 		{"CREATE UNIQUE INDEX ON simple (memo)", true},
+		{"ALTER INDEX by_slug RENAME TO slugs", true},
 		{"ALTER TYPE state ADD VALUE 'sent'", true},
 		{"ALTER TYPE state RENAME VALUE 'sent' TO 'shipped'", true},
 		{"ALTER DOMAIN qty DROP NOT NULL", true},

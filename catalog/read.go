@@ -3,76 +3,73 @@ package catalog
 import (
 	"context"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
 // Read takes a snapshot of the database that conn is connected to. The
 // expressions in it have no text yet: see [Deparse].
-func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
-	snap := &Snapshot{TakenAt: time.Now().UTC().Truncate(time.Millisecond)}
-	snap.Server.Address = net.JoinHostPort(conn.Config().Host, strconv.Itoa(int(conn.Config().Port)))
-	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
-		r := newReader(s, snap)
-		for _, step := range []func() error{
-			r.server, r.names, r.extensions, r.relations, r.columns, r.indexTypes, r.loadTypes, r.functions,
-			r.defaults, r.indexes, r.constraints, r.partitions, r.triggers, r.comments,
-			r.searchPaths, r.dependents, r.publications, r.subscriptions, r.slots,
-		} {
-			if err := step(); err != nil {
-				return err
-			}
-		}
-		r.finish()
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return snap, nil
-}
+func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) { return Reread(ctx, conn, nil) }
 
 // reader builds one snapshot. Its maps turn the server's OIDs into names.
 type reader struct {
 	*session
+	*basis
 	snap *Snapshot
 
-	database   OID
-	schemas    map[OID]string
-	roles      map[OID]string
-	methods    map[OID]string
-	classes    map[OID]Name
 	collations map[OID]Collation
-	tables     map[OID]*Table
-	others     map[OID]relation
+	superusers map[string]bool
 	types      map[OID]*Type
 	labels     map[OID]string
-	refs       map[typeKey]*TypeRef
-	funcs      map[OID]*Function
+	// fresh are the tables that are being read. The others are shared with an
+	// earlier snapshot, as are keptRefs, and must not be written to.
+	fresh    []*Table
+	keptRefs map[typeKey]*TypeRef
+	// keptRefsDiffer is set where one of keptRefs no longer names its type.
+	keptRefsDiffer bool
 
 	keyTypes       map[indexKey]*TypeRef
 	domainDefaults map[OID][]byte
-	usedCollations map[OID]Collation
 	usedFuncs      map[OID]*Function
-	// salt goes into the fingerprints that hold for this database alone.
-	salt []byte
 	// canon is the buffer in which expressions are normalised.
 	canon []byte
+	// columnsRead gathers the columns of one expression.
+	columnsRead []string
+	pool
 }
 
 func newReader(s *session, snap *Snapshot) *reader {
 	return &reader{
-		session: s, snap: snap,
-		schemas: map[OID]string{}, roles: map[OID]string{}, methods: map[OID]string{}, classes: map[OID]Name{},
-		collations: map[OID]Collation{}, tables: map[OID]*Table{}, others: map[OID]relation{},
-		types: map[OID]*Type{}, labels: map[OID]string{}, refs: map[typeKey]*TypeRef{}, funcs: map[OID]*Function{},
-		keyTypes: map[indexKey]*TypeRef{}, domainDefaults: map[OID][]byte{}, usedCollations: map[OID]Collation{}, usedFuncs: map[OID]*Function{},
+		session: s, snap: snap, basis: newBasis(), pool: newPool(),
+		collations: map[OID]Collation{}, superusers: map[string]bool{}, types: map[OID]*Type{}, labels: map[OID]string{},
+		keyTypes: map[indexKey]*TypeRef{}, domainDefaults: map[OID][]byte{}, usedFuncs: map[OID]*Function{},
 	}
+}
+
+func run(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readTables reads the tables in the session's scope, and all types and functions.
+func (r *reader) readTables() error {
+	return run(r.relations, r.columns, r.indexTypes, r.loadTypes, r.functions,
+		r.defaults, r.indexes, r.constraints, r.partitions, r.triggers, r.comments)
+}
+
+// readRest reads what is no part of a table, and completes the snapshot.
+func (r *reader) readRest() error {
+	err := run(r.extensions, r.searchPaths, r.dependents, r.publications, r.subscriptions, r.slots)
+	if err == nil {
+		r.finish()
+	}
+	return err
 }
 
 func (r *reader) server() error {
@@ -80,23 +77,24 @@ func (r *reader) server() error {
 	s.Version = r.version
 	var lsn string
 	var mayReadID bool
-	err := r.one("server", &s.Database, &r.database, &s.Encoding, &s.Collation, &s.TimeZone, &s.Monetary,
-		&s.WALLevel, &s.Standby, &s.Prepares, &lsn, &mayReadID)
+	err := r.one("server", &s.Database, &r.origin.database, &s.Encoding, &s.Collation, &s.TimeZone, &s.Monetary,
+		&s.WALLevel, &s.Standby, &s.Prepares, &lsn, &mayReadID, &r.origin.started, &r.horizon)
 	if err == nil && mayReadID {
 		err = r.one("system_id", &s.SystemID)
 	}
 	if err != nil {
 		return err
 	}
+	r.origin.server = *s
 	return r.snap.LSN.UnmarshalText([]byte(lsn))
 }
 
 func (r *reader) names() error {
 	var kind, name string
 	var oid, schema OID
-	var loose bool
+	var flag bool // of a superuser, or a nondeterministic collation
 	// Schemas come first, so that the later rows can name theirs.
-	return r.each("names", []any{&kind, &oid, &name, &schema, &loose}, func() {
+	return r.each("names", []any{&kind, &oid, &name, &schema, &flag}, func() {
 		switch kind {
 		case "n":
 			r.schemas[oid] = name
@@ -104,13 +102,13 @@ func (r *reader) names() error {
 				r.snap.Schemas = append(r.snap.Schemas, name)
 			}
 		case "r":
-			r.roles[oid] = name
+			r.roles[oid], r.superusers[name] = name, flag
 		case "a":
 			r.methods[oid] = name
 		case "o":
 			r.classes[oid] = Name{r.schemas[schema], name}
 		case "c":
-			r.collations[oid] = Collation{Name{r.schemas[schema], name}, loose}
+			r.collations[oid] = Collation{Name{r.schemas[schema], name}, flag}
 		}
 	})
 }
@@ -123,6 +121,15 @@ func (r *reader) collation(oid OID) Name {
 		r.usedCollations[oid] = c
 	}
 	return c.Name
+}
+
+// keyCollation is collation for a key of a table's index or partitioning.
+func (r *reader) keyCollation(t *Table, oid OID) Name {
+	name := r.collation(oid)
+	if !name.IsZero() {
+		r.cite(t, citesCollation, oid)
+	}
+	return name
 }
 
 func (r *reader) extensions() error {
@@ -139,25 +146,33 @@ func (r *reader) comments() error {
 	var oid OID
 	var number int16
 	var text string
+	defer r.editor.close()
 	return r.each("comments", []any{&onType, &oid, &number, &text}, func() {
+		if !onType {
+			r.rows[oid]++
+		}
 		switch table, typ := r.tables[oid], r.types[oid]; {
 		case onType && typ != nil:
 			typ.Comment = text
 		case onType || table == nil:
 		case number == 0:
 			table.Comment = text
-		default:
-			if column := table.numbered(number); column != nil {
-				column.Comment = text
-			}
+		case table.numbered(number) != nil:
+			r.editor.open(table)
+			table.numbered(number).Comment = text
 		}
 	})
 }
 
 func (r *reader) finish() {
-	r.snap.Tables = slices.Collect(maps.Values(r.tables))
+	for _, t := range r.fresh {
+		t.normalize()
+	}
+	slices.SortFunc(r.fresh, compareTables)
+	r.sorted = merge(r.sorted, r.fresh)
+	r.snap.Tables, r.snap.basis = slices.Clone(r.sorted), r.basis
 	r.snap.Types = slices.Collect(maps.Values(r.types))
 	r.snap.Functions = slices.Collect(maps.Values(r.usedFuncs))
 	r.snap.Collations = slices.Collect(maps.Values(r.usedCollations))
-	r.snap.normalize()
+	r.snap.normalizeRest()
 }

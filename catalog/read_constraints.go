@@ -27,9 +27,19 @@ func (r *reader) indexes() error {
 	var x Index
 	var oid, table uint32
 	var keys int16
-	var numbers pgtype.FlatArray[int16]
-	var collations, classes pgtype.FlatArray[uint32]
+	var numbers vector[int16]
+	var collations, classes vector[uint32]
+	var scratch []IndexKey
 	var exprs, predicate pgtype.DriverBytes
+	// A table's indexes mostly come together, and are added at once.
+	var last *Table
+	var batch []Index
+	flush := func() {
+		if last != nil {
+			last.Indexes, batch = slices.Concat(last.Indexes, batch), batch[:0]
+		}
+	}
+	defer flush()
 	return r.each("indexes", []any{
 		&oid, &table, &keys, &numbers, &collations, &classes, &x.Unique, &x.Primary, &x.Exclusion,
 		&x.NullsNotDistinct, &x.Deferrable, &x.Identity, &x.Invalid, &x.Unready, &exprs, &predicate,
@@ -38,22 +48,27 @@ func (r *reader) indexes() error {
 		if t == nil {
 			return
 		}
-		index, rel, names := x, r.others[OID(oid)], t.named(numbers)
-		index.Name, index.Method, index.Inherited = rel.name.Name, r.methods[rel.method], rel.partition
-		index.Constraint = x.Primary
-		index.Keys = make([]IndexKey, keys)
-		for i := range index.Keys {
-			index.Keys[i] = IndexKey{Column: names[i], Collation: r.collation(OID(collations[i])), Class: r.classes[OID(classes[i])]}
-			if names[i] == "" {
-				index.Keys[i].Type = r.keyTypes[indexKey{OID(oid), int16(i + 1)}]
+		r.cite(t, citesRelation, OID(oid))
+		index, rel := x, r.other(OID(oid))
+		index.Name, index.Method, index.Inherited = rel.name, r.methods[rel.method], rel.partition
+		index.Constraint, index.Include = x.Primary, t.named(numbers[keys:])
+		scratch = scratch[:0]
+		for i, number := range numbers[:keys] {
+			key := IndexKey{Collation: r.keyCollation(t, OID(collations[i])), Class: r.classes[OID(classes[i])]}
+			if c := t.numbered(number); c != nil {
+				key.Column = c.Name
+			} else {
+				key.Type = r.keyTypes[indexKey{OID(oid), int16(i + 1)}]
 			}
+			scratch = append(scratch, key)
 		}
-		if len(names) > int(keys) {
-			index.Include = names[keys:]
-		}
+		index.Keys = r.keyLists.share(scratch)
 		index.Exprs = r.expr(exprs, t, indexKeysExpr, OID(oid))
 		index.Predicate = r.expr(predicate, t, indexPredicateExpr, OID(oid))
-		t.Indexes = append(t.Indexes, index)
+		if t != last {
+			flush()
+		}
+		last, batch = t, append(batch, index)
 	})
 }
 
@@ -63,11 +78,13 @@ func (r *reader) constraints() error {
 	var kind byte
 	var numbers pgtype.FlatArray[int16]
 	var operators pgtype.FlatArray[string]
-	var tree pgtype.DriverBytes
+	var name, tree pgtype.DriverBytes
 	return r.each("constraints", []any{
-		&oid, &table, &domain, &c.Name, &kind, &c.NotValid, &c.NotEnforced, &c.Inherited,
+		&oid, &table, &domain, &name, &kind, &c.NotValid, &c.NotEnforced, &c.Inherited,
 		&numbers, &referenced, &tree, &operators,
 	}, func() {
+		r.rows[OID(table)]++
+		c.Name = r.word(name)
 		t, d := r.tables[OID(table)], r.types[OID(domain)]
 		switch {
 		case d != nil && kind == 'c':
@@ -78,9 +95,12 @@ func (r *reader) constraints() error {
 			c.Expr = r.expr(tree, t, checkExpr, OID(oid))
 			t.Checks = append(t.Checks, c)
 		case kind == 'n':
+			r.editor.open(t)
 			t.numbered(numbers[0]).NotValid = true
+			r.editor.close()
 		case kind == 'f':
 			if to := r.tables[OID(referenced)]; to != nil {
+				r.cite(t, citesRelation, to.OID)
 				t.ForeignKeys = append(t.ForeignKeys, ForeignKey{c.Name, t.named(numbers), to.Name, c.Inherited})
 			}
 		default:
@@ -96,6 +116,9 @@ func (t *Table) markConstraint(name string, operators []string) {
 		return
 	}
 	t.Indexes[i].Constraint = true
+	if len(operators) > 0 {
+		t.Indexes[i].Keys = slices.Clone(t.Indexes[i].Keys) // other indexes may share them
+	}
 	for k, operator := range operators {
 		t.Indexes[i].Keys[k].Operator = operator
 	}

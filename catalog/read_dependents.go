@@ -70,6 +70,12 @@ func (r *reader) dependents() error {
 
 func (r *reader) users() (map[userKey]*user, error) {
 	users := map[userKey]*user{}
+	var views []OID
+	for oid, t := range r.tables {
+		if t.Kind == View || t.Kind == MaterializedView {
+			views = append(views, oid)
+		}
+	}
 	var key userKey
 	var schema, owner OID
 	var name, signature, body, path string
@@ -85,7 +91,7 @@ func (r *reader) users() (map[userKey]*user, error) {
 			}
 		}
 		users[key] = u
-	})
+	}, views)
 	return users, err
 }
 

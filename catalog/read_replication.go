@@ -34,7 +34,7 @@ func (r *reader) publications() error {
 	var filter pgtype.DriverBytes
 	return r.each("published_tables", []any{&row, &oid, &table, &numbers, &filter}, func() {
 		if pub, t := byOID[oid], r.tables[table]; pub != nil && t != nil {
-			pub.Tables = append(pub.Tables, PublishedTable{t.Name, row, t.named(numbers), r.expr(filter, t, rowFilterExpr, row)})
+			pub.Tables = push(pub.Tables, PublishedTable{t.Name, row, t.named(numbers), r.expr(filter, t, rowFilterExpr, row)})
 		}
 	})
 }
@@ -61,7 +61,7 @@ func (r *reader) subscriptions() error {
 	var state byte
 	return r.each("subscribed_tables", []any{&oid, &table, &state}, func() {
 		if sub, t := byOID[OID(oid)], r.tables[OID(table)]; sub != nil && t != nil {
-			sub.Tables = append(sub.Tables, SubscribedTable{t.Name, syncStates[state], denials[[2]OID{sub.OID, t.OID}]})
+			sub.Tables = push(sub.Tables, SubscribedTable{t.Name, syncStates[state], denials[[2]OID{sub.OID, t.OID}]})
 		}
 	})
 }

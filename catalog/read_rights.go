@@ -1,6 +1,10 @@
 package catalog
 
-import "github.com/jackc/pgx/v5/pgtype"
+import (
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
 
 // denialSet holds denials by subscription and table.
 type denialSet map[[2]OID]*Denial
@@ -13,7 +17,7 @@ func (s denialSet) of(key [2]OID, role string) *Denial {
 }
 
 func (r *reader) denials() (denialSet, error) {
-	if len(r.snap.Subscriptions) == 0 {
+	if len(r.snap.Subscriptions) == 0 || r.onlySuperusersApply() {
 		return nil, nil
 	}
 	denials := denialSet{}
@@ -27,9 +31,19 @@ func (r *reader) denials() (denialSet, error) {
 	return denials, r.each("sequence_rights", []any{&key[0], &key[1], &role, &number, &sequence}, func() {
 		if t := r.tables[key[1]]; t != nil && t.numbered(number) != nil {
 			d := denials.of(key, role)
-			d.Sequences = append(d.Sequences, SequenceDenial{t.numbered(number).Name, r.others[sequence].name})
+			d.Sequences = append(d.Sequences, SequenceDenial{t.numbered(number).Name, r.relationName(sequence)})
 		}
 	})
+}
+
+// onlySuperusersApply reports whether superusers own every subscription and every table.
+func (r *reader) onlySuperusersApply() bool {
+	for _, t := range r.tables {
+		if !r.superusers[t.Owner] {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(r.snap.Subscriptions, func(s *Subscription) bool { return !s.Owner.Superuser })
 }
 
 func (r *reader) tableDenials(denials denialSet) error {

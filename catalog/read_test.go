@@ -19,7 +19,7 @@ var byText = cmp.Options{
 	cmp.Comparer(func(a, b *catalog.TypeRef) bool {
 		return a == nil && b == nil || a != nil && b != nil && a.SQL == b.SQL && a.Collation == b.Collation
 	}),
-	cmpopts.IgnoreTypes(catalog.OID(0)), cmpopts.EquateEmpty(),
+	cmpopts.IgnoreTypes(catalog.OID(0)), cmpopts.IgnoreUnexported(catalog.Snapshot{}), cmpopts.EquateEmpty(),
 }
 
 func sql(text string) *catalog.Expr    { return &catalog.Expr{SQL: text} }

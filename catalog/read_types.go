@@ -34,9 +34,14 @@ func (r *reader) ref(key typeKey) *TypeRef {
 // loadTypes reads users' own types and those that columns use, and then what
 // these are built from, until nothing is missing.
 func (r *reader) loadTypes() error {
-	var wanted []OID
+	var composites, wanted []OID
+	for _, other := range r.others {
+		if other.composite {
+			composites = append(composites, other.oid)
+		}
+	}
 	var oid OID
-	if err := r.each("own_types", []any{&oid}, func() { wanted = append(wanted, oid) }); err != nil {
+	if err := r.each("own_types", []any{&oid}, func() { wanted = append(wanted, oid) }, composites); err != nil {
 		return err
 	}
 	asked := map[OID]bool{}
@@ -111,12 +116,19 @@ func (r *reader) nameRefs() error {
 		return err
 	}
 	for key, ref := range r.refs {
+		now := TypeRef{Mod: key.mod, SQL: spelled[typeKey{oid: key.oid, mod: key.mod}], Collation: r.collation(key.collation)}
 		t := r.types[key.oid]
-		if t == nil {
-			return fmt.Errorf("the catalog refers to type %d, which pg_type lacks", key.oid)
+		if t != nil {
+			now.Name = t.Name
 		}
-		ref.Name, ref.SQL = t.Name, spelled[typeKey{oid: key.oid, mod: key.mod}]
-		ref.Collation = r.collation(key.collation)
+		switch {
+		case r.keptRefs[key] != nil:
+			r.keptRefsDiffer = r.keptRefsDiffer || *ref != now
+		case t == nil:
+			return fmt.Errorf("the catalog refers to type %d, which pg_type lacks", key.oid)
+		default:
+			*ref = now
+		}
 	}
 	return nil
 }
@@ -125,7 +137,7 @@ func (r *reader) nameRefs() error {
 // text of their expressions may spell out.
 func (r *reader) makeSalt() {
 	h := sha256.New()
-	_, _ = fmt.Fprintln(h, r.snap.Server.SystemID, r.snap.Server.Address, r.database)
+	_, _ = fmt.Fprintln(h, r.snap.Server.SystemID, r.snap.Server.Address, r.origin.database)
 	for _, oid := range slices.Sorted(maps.Keys(r.types)) {
 		if t := r.types[oid]; oid >= firstLocalOID {
 			_, _ = fmt.Fprintln(h, oid, t.Name, t.Labels)
@@ -134,5 +146,5 @@ func (r *reader) makeSalt() {
 			}
 		}
 	}
-	r.salt = h.Sum(nil)
+	r.salt = string(h.Sum(nil))
 }

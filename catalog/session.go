@@ -35,15 +35,29 @@ type session struct {
 	conn    *pgx.Conn
 	Major   int
 	version int
+	// scope, unless it is nil, has the only relations whose parts are read.
+	scope []OID
 }
 
-// inSession runs work in a transaction that ends by itself on the server if
-// this process stalls, so that it cannot hold back vacuum.
-func inSession(ctx context.Context, conn *pgx.Conn, lockWait time.Duration, work func(*session) error) error {
+// InScope gives a query the condition that a column's relation is to be read.
+func (s *session) InScope(column string) string {
+	if s.scope == nil {
+		return "true"
+	}
+	list := make([]string, len(s.scope))
+	for i, oid := range s.scope {
+		list[i] = strconv.FormatUint(uint64(oid), 10)
+	}
+	return column + " = ANY ('{" + strings.Join(list, ",") + "}'::pg_catalog.oid[])"
+}
+
+// opening returns the statements that begin a transaction which ends by itself on
+// the server if this process stalls, so that it cannot hold back vacuum.
+func opening(conn *pgx.Conn, lockWait time.Duration) (sql string, major int, err error) {
 	reported := conn.PgConn().ParameterStatus("server_version")
-	major, _ := strconv.Atoi(reported[:len(reported)-len(strings.TrimLeftFunc(reported, unicode.IsDigit))])
+	major, _ = strconv.Atoi(reported[:len(reported)-len(strings.TrimLeftFunc(reported, unicode.IsDigit))])
 	if major < OldestMajor {
-		return fmt.Errorf("the server is PostgreSQL %s, and %d or later is needed", reported, OldestMajor)
+		return "", 0, fmt.Errorf("the server is PostgreSQL %s, and %d or later is needed", reported, OldestMajor)
 	}
 	begin := fmt.Sprintf(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 		SET LOCAL lock_timeout = %d; SET LOCAL statement_timeout = '60s';
@@ -59,10 +73,19 @@ func inSession(ctx context.Context, conn *pgx.Conn, lockWait time.Duration, work
 		// Such a database may hold bytes that a UTF-8 client would be refused.
 		begin += "SET LOCAL client_encoding = 'SQL_ASCII';"
 	}
+	return begin, major, nil
+}
+
+// inSession runs work in a session.
+func inSession(ctx context.Context, conn *pgx.Conn, lockWait time.Duration, work func(*session) error) error {
+	begin, _, err := opening(conn, lockWait)
+	if err != nil {
+		return err
+	}
 	results, err := conn.PgConn().Exec(ctx, begin+"SHOW server_version_num").ReadAll()
 	if err == nil {
 		version, _ := strconv.Atoi(string(results[len(results)-1].Rows[0][0]))
-		err = work(&session{ctx, conn, version / 10000, version})
+		err = work(&session{ctx: ctx, conn: conn, Major: version / 10000, version: version})
 	}
 	if endErr := conn.PgConn().Exec(ctx, "ROLLBACK").Close(); err == nil {
 		err = endErr
@@ -70,13 +93,37 @@ func inSession(ctx context.Context, conn *pgx.Conn, lockWait time.Duration, work
 	return err
 }
 
+// glance is a session for sql/name.sql alone, in one round trip. It returns the single row as text.
+func glance(ctx context.Context, conn *pgx.Conn, name string) ([][]byte, error) {
+	begin, major, err := opening(conn, catalogLockWait)
+	if err != nil {
+		return nil, err
+	}
+	sql, err := (&session{Major: major}).query(name)
+	if err != nil {
+		return nil, err
+	}
+	results, err := conn.PgConn().Exec(ctx, begin+sql+";ROLLBACK").ReadAll()
+	if err != nil {
+		_ = conn.PgConn().Exec(ctx, "ROLLBACK").Close() // the first error says more
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return results[len(results)-2].Rows[0], nil
+}
+
+func (s *session) query(name string) (string, error) {
+	var sql strings.Builder
+	err := queries.ExecuteTemplate(&sql, name+".sql", s)
+	return sql.String(), err
+}
+
 // each runs sql/name.sql, and calls row after scanning each row into dest.
 func (s *session) each(name string, dest []any, row func(), args ...any) error {
-	var sql strings.Builder
-	if err := queries.ExecuteTemplate(&sql, name+".sql", s); err != nil {
+	sql, err := s.query(name)
+	if err != nil {
 		return err
 	}
-	rows, _ := s.conn.Query(s.ctx, sql.String(), append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+	rows, _ := s.conn.Query(s.ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
 	if _, err := pgx.ForEachRow(rows, dest, func() error { row(); return nil }); err != nil {
 		return fmt.Errorf("reading %s: %w", strings.ReplaceAll(name, "_", " "), err)
 	}

@@ -29,6 +29,9 @@ type Snapshot struct {
 	Subscriptions []*Subscription `json:"subscriptions,omitempty"`
 	// Slots has the database's permanent logical replication slots.
 	Slots []Slot `json:"slots,omitempty"`
+
+	// basis is nil unless the snapshot was read from a server.
+	basis *basis
 }
 
 // Server says where a snapshot came from. It holds no secret.

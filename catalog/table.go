@@ -24,7 +24,8 @@ const (
 )
 
 // Table is a table, or another relation in a table's namespace. Only tables
-// have columns listed.
+// have columns listed. Tables may share what they have in common, such as a list
+// of columns or a default, so copy a part before changing it.
 type Table struct {
 	Name     Name      `json:"name"`
 	OID      OID       `json:"oid"`

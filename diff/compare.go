@@ -71,11 +71,12 @@ func Compare(link Link) Result {
 func newComparison(link Link) *comparison {
 	c := &comparison{
 		Link: link, pub: newSide(Publisher, link.Publisher), sub: newSide(Subscriber, link.Subscriber),
-		subscribed: map[catalog.Name]*catalog.SubscribedTable{}, found: map[ID]*merged{}, wanted: map[*catalog.Expr]bool{},
+		found: map[ID]*merged{}, wanted: map[*catalog.Expr]bool{},
 		result: Result{Wanted: map[Side][]*catalog.Expr{}}, memo: newMemo(),
 	}
 	c.sent = c.pub.resolve(link.Sends())
 	if link.Reader != nil {
+		c.subscribed = make(map[catalog.Name]*catalog.SubscribedTable, len(link.Reader.Tables))
 		for i, t := range link.Reader.Tables {
 			c.subscribed[t.Name] = &link.Reader.Tables[i]
 		}
@@ -84,10 +85,18 @@ func newComparison(link Link) *comparison {
 }
 
 func (c *comparison) tables() {
+	rest := c.sub.Tables // sorted alike
 	for _, from := range c.sent {
+		for len(rest) > 0 && rest[0].Name.Compare(from.Name) < 0 {
+			rest = rest[1:]
+		}
+		p := path{comparison: c, from: from}
+		if len(rest) > 0 && rest[0].Name == from.Name {
+			p.to = rest[0]
+		}
 		if c.includes(from.Name) && from.operations.Any() {
 			c.result.Tables++
-			c.judge(&path{comparison: c, from: from, to: c.sub.Table(from.Name)})
+			c.judge(&p)
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 // memo holds what many tables of a link have in common.
 type memo struct {
 	carriages map[[2]catalog.TypeRef]*carriage
+	// carriagesAt finds them faster, by the pointers that a server's columns share.
+	carriagesAt map[[2]*catalog.TypeRef]*carriage
 	// bounds has the condition that each partition puts on its parent's key.
 	bounds map[*catalog.Table]logic.Expr
 	seals  map[*catalog.Table]string
@@ -20,7 +22,10 @@ type memo struct {
 }
 
 func newMemo() memo {
-	return memo{carriages: map[[2]catalog.TypeRef]*carriage{}, bounds: map[*catalog.Table]logic.Expr{}, seals: map[*catalog.Table]string{}}
+	return memo{
+		carriages: map[[2]catalog.TypeRef]*carriage{}, carriagesAt: map[[2]*catalog.TypeRef]*carriage{},
+		bounds: map[*catalog.Table]logic.Expr{}, seals: map[*catalog.Table]string{},
+	}
 }
 
 // carriage is what becomes of one type's values in another.
@@ -41,6 +46,16 @@ func (c *comparison) wire() values.Wire {
 }
 
 func (c *comparison) carry(from, to *catalog.TypeRef) *carriage {
+	at := [2]*catalog.TypeRef{from, to}
+	k := c.carriagesAt[at]
+	if k == nil {
+		k = c.carryByValue(from, to)
+		c.carriagesAt[at] = k
+	}
+	return k
+}
+
+func (c *comparison) carryByValue(from, to *catalog.TypeRef) *carriage {
 	key := [2]catalog.TypeRef{*from, *to}
 	if known := c.carriages[key]; known != nil {
 		return known

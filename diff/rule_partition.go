@@ -124,6 +124,9 @@ func (p *path) rehashed() bool {
 
 // silentPartitions judges the partitions of a sent table whose rows are not logged.
 func (p *path) silentPartitions() {
+	if p.from.Kind != catalog.PartitionedTable {
+		return
+	}
 	for _, leaf := range p.pub.leaves(p.from.Table) {
 		kind, own := "an unlogged table", p.sub.Table(leaf.Name)
 		if leaf.Kind == catalog.ForeignTable && (own == nil || own.Kind != catalog.ForeignTable) {

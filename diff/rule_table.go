@@ -123,8 +123,12 @@ func (p *path) isSubscribed() bool {
 // unsentTables judges the subscriber's tables that nothing is sent to.
 func (c *comparison) unsentTables() {
 	allThere := !slices.ContainsFunc(c.Sends(), func(name string) bool { return c.pub.Publication(name) == nil })
+	sent := c.sent // sorted alike
 	for _, to := range c.sub.Tables {
-		if !to.IsTable() || !c.includes(to.Name) || c.sentAs(to.Name) != nil {
+		for len(sent) > 0 && sent[0].Name.Compare(to.Name) < 0 {
+			sent = sent[1:]
+		}
+		if !to.IsTable() || !c.includes(to.Name) || len(sent) > 0 && sent[0].Name == to.Name {
 			continue
 		}
 		from := c.pub.Table(to.Name)

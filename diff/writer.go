@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -81,7 +80,7 @@ func (s *side) resolve(publications []string) []*sentTable {
 			existing = append(existing, p)
 		}
 	}
-	sent := map[*catalog.Table]*sentTable{}
+	sent, all := make(map[*catalog.Table]*sentTable, len(s.Tables)), make([]*sentTable, 0, len(s.Tables))
 	for _, t := range s.Tables {
 		var by []membership
 		var operations catalog.Operations
@@ -102,15 +101,19 @@ func (s *side) resolve(publications []string) []*sentTable {
 			continue
 		}
 		as := by[0].as
-		if sent[as] == nil {
-			sent[as] = &sentTable{Table: as, by: by}
+		entry := sent[as]
+		if entry == nil {
+			entry = &sentTable{Table: as, by: by}
+			sent[as], all = entry, append(all, entry)
 		}
-		sent[as].operations = sent[as].operations.Union(operations)
+		entry.operations = entry.operations.Union(operations)
 		if t.Kind == catalog.OrdinaryTable {
-			sent[as].sources = append(sent[as].sources, t)
+			entry.sources = append(entry.sources, t)
 		}
 	}
-	return slices.SortedFunc(maps.Values(sent), func(a, b *sentTable) int { return a.Name.Compare(b.Name) })
+	// Only roots can be out of order, so this is quick.
+	slices.SortFunc(all, func(a, b *sentTable) int { return a.Name.Compare(b.Name) })
+	return all
 }
 
 // sends reports whether the column, which may be nil, goes out.

@@ -5,4 +5,7 @@ SELECT oid, conrelid, contypid, conname, contype, NOT convalidated,
             ARRAY(SELECT o.oprname FROM pg_catalog.unnest(conexclop) WITH ORDINALITY AS k (op, n)
                   JOIN pg_catalog.pg_operator o ON o.oid = k.op ORDER BY k.n) END
 FROM pg_catalog.pg_constraint
-WHERE contype IN ('c', 'f', 'u', 'x') OR conexclop IS NOT NULL OR contype = 'n' AND NOT convalidated
+WHERE {{template "listed constraint"}} AND {{.InScope "conrelid"}}
+{{define "listed constraint" -}}
+(contype IN ('c', 'f', 'u', 'x') OR conexclop IS NOT NULL OR contype = 'n' AND NOT convalidated)
+{{- end}}

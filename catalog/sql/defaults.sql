@@ -1,1 +1,1 @@
-SELECT oid, adrelid, adnum, adbin::pg_catalog.text FROM pg_catalog.pg_attrdef
+SELECT oid, adrelid, adnum, adbin::pg_catalog.text FROM pg_catalog.pg_attrdef WHERE {{.InScope "adrelid"}} ORDER BY adrelid

@@ -1,11 +1,11 @@
--- The views and functions that are no extension's, with the bodies that are text to PostgreSQL.
+-- The views among $1 and the functions that are no extension's, with the bodies that are text to PostgreSQL.
 WITH members AS MATERIALIZED (
     SELECT classid, objid FROM pg_catalog.pg_depend
     WHERE refclassid = 'pg_catalog.pg_extension'::pg_catalog.regclass AND deptype = 'e'
 )
 SELECT false, c.oid, c.relnamespace, c.relname, '', c.relowner, '', ''
 FROM pg_catalog.pg_class c
-WHERE c.oid >= 16384 AND c.relkind IN ('v', 'm') AND c.relpersistence <> 't'
+WHERE c.oid = ANY ($1)
   AND c.oid NOT IN (SELECT objid FROM members WHERE classid = 'pg_catalog.pg_class'::pg_catalog.regclass)
 UNION ALL
 SELECT true, p.oid, p.pronamespace, p.proname, p.oid::pg_catalog.regprocedure::pg_catalog.text, p.proowner,

@@ -2,3 +2,4 @@
 SELECT i.indrelid, i.indexrelid, a.attnum, a.atttypid, a.atttypmod
 FROM pg_catalog.pg_index i JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indexrelid
 WHERE i.indexprs IS NOT NULL AND i.indrelid >= 16384 AND a.attnum > 0 AND i.indkey[a.attnum - 1] = 0
+  AND {{.InScope "i.indrelid"}}

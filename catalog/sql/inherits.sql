@@ -1,1 +1,2 @@
-SELECT inhrelid, inhparent FROM pg_catalog.pg_inherits WHERE NOT inhdetachpending ORDER BY inhrelid, inhseqno
+SELECT inhrelid, inhparent FROM pg_catalog.pg_inherits
+WHERE NOT inhdetachpending AND {{.InScope "inhrelid"}} ORDER BY inhrelid, inhseqno

@@ -2,4 +2,5 @@
 SELECT tgrelid, tgname, tgfoid, tgfoid::pg_catalog.regprocedure::pg_catalog.text, tgenabled, tgtype,
        tgattr::pg_catalog.int2[]
 FROM pg_catalog.pg_trigger
-WHERE NOT tgisinternal OR tgconstraint = 0 OR tgenabled IN ('A', 'R')
+WHERE {{template "listed trigger"}} AND {{.InScope "tgrelid"}}
+{{define "listed trigger"}}(NOT tgisinternal OR tgconstraint = 0 OR tgenabled IN ('A', 'R')){{end}}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
@@ -91,7 +92,7 @@ func must[T any](value T, err error) T {
 
 func equal[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if delta := cmp.Diff(want, got); delta != "" {
+	if delta := cmp.Diff(want, got, cmpopts.IgnoreUnexported(catalog.Snapshot{})); delta != "" {
 		t.Errorf("(-want +got):\n%s", delta)
 	}
 }
