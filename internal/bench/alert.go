@@ -1,61 +1,56 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
-	"syscall"
+	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/sandbox"
 	"github.com/schemalag/schemalag/internal/slackmock"
 )
 
-var alertDelay = targets{1_000: 5}
+var alertDelay = targets{1_000: 2, 10_000: 10}
 
 const (
 	// quiet lets Slack's pace of a message a second run out between two runs.
 	quiet = time.Second
 	// cycle is the default probe interval, over which the runs' DDL is spread.
-	cycle = 2 * time.Second
+	cycle = time.Second
 )
 
 // benchAlert times the way from DDL on the publisher to Slack, under a daemon
 // with the default settings and a role that may stream.
 func benchAlert(ctx context.Context, l *lab, p *pair) error {
-	slack, err := slackmock.Start()
+	var delays series
+	_, err := whileWatching(ctx, l, p, []string{"--publisher", p.pub.DSN(database, streamer)}, func(ctx context.Context, w *daemon) (err error) {
+		delays, err = timeAlerts(ctx, l.runs, p, w.slack)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	defer slack.Close()
-
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var log bytes.Buffer
-	watch := l.schemalag(ctx, p, "watch", "--publisher", p.pub.DSN(database, streamer), "--state-dir", l.path(fmt.Sprint("state-", time.Now().UnixNano())))
-	watch.Env = append(watch.Env, "SCHEMALAG_SLACK_WEBHOOK="+slack.WebhookURL())
-	watch.Stderr, watch.WaitDelay = &log, time.Minute
-	watch.Cancel = func() error { return watch.Process.Signal(syscall.SIGTERM) }
-	if err := watch.Start(); err != nil {
+	const busyRuns = 3
+	var busy series
+	_, err = whileWatching(ctx, l, p, []string{"--stream", "off"}, func(ctx context.Context, w *daemon) (err error) {
+		busy, err = timeBusyAlerts(ctx, min(l.runs, busyRuns), p, w)
 		return err
-	}
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = watch.Wait() // ProcessState says how
-		stop(fmt.Errorf("watch ended with %s", watch.ProcessState))
-	}()
-	delays, err := timeAlerts(ctx, l.runs, p, slack)
-	err = errors.Join(err, context.Cause(ctx))
-	stop(nil)
-	if <-ended; err != nil {
-		return fmt.Errorf("%w\n%s", err, &log)
+	})
+	if err != nil {
+		return err
 	}
 	l.section("DDL to Slack, %d tables", p.tables)
 	l.figure("median", delays[1:].median(), seconds, noTarget)
 	l.figure("slowest", slices.Max(delays[1:]), seconds, alertDelay[p.tables])
+	l.figure("slowest under writes, just after a probe", slices.Max(busy), seconds, alertDelay[p.tables])
 	l.figure("just after the daemon's first start", delays[0], seconds, alertDelay[p.tables])
 	return nil
 }
@@ -74,23 +69,55 @@ func timeAlerts(ctx context.Context, runs int, p *pair, slack *slackmock.Server)
 	var undo strings.Builder
 	for run := range 1 + runs {
 		if run > 0 {
-			select {
-			case <-time.After(quiet + cycle*time.Duration(run)/time.Duration(runs)):
-			case <-ctx.Done():
+			if err := pause(ctx, quiet+cycle*time.Duration(run)/time.Duration(runs)); err != nil {
+				return nil, err
 			}
 		}
-		table, column := fmt.Sprint("public.t", 1+run%p.tables), fmt.Sprint("added_", run)
-		delay, err := timeAlert(ctx, p, slack, table, column)
+		delay, err := timeAlert(ctx, p, slack, run, &undo)
 		if err != nil {
 			return nil, err
 		}
 		delays.add(delay)
-		fmt.Fprintf(&undo, "ALTER TABLE %s DROP COLUMN %s;", table, column)
 	}
 	return delays, psql(ctx, p.pub, undo.String())
 }
 
-func timeAlert(ctx context.Context, p *pair, slack *slackmock.Server, table, column string) (time.Duration, error) {
+// timeBusyAlerts gives delays at the worst moment: writes make each probe read the
+// catalogs, so that probes are far apart, and the DDL comes just after one.
+func timeBusyAlerts(ctx context.Context, runs int, p *pair, w *daemon) (series, error) {
+	const awaitProbe = `SET statement_timeout = '2min'; DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_catalog.pg_stat_activity
+		                  WHERE usename = 'reader' AND query_start > pg_catalog.statement_timestamp()) LOOP
+			PERFORM pg_catalog.pg_sleep(0.01), pg_catalog.pg_stat_clear_snapshot();
+		END LOOP; END $$`
+	if _, err := w.awaitHistory(ctx, diff.Subscriber, time.Time{}); err != nil {
+		return nil, err
+	}
+	conn, err := pgx.Connect(ctx, p.pub.DSN(database, sandbox.Superuser))
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	var done atomic.Bool
+	var writer errgroup.Group
+	writer.Go(func() error { return write(ctx, conn, p, done.Load) })
+	var delays series
+	var undo strings.Builder
+	for run := 0; run < runs && err == nil; run++ {
+		var delay time.Duration
+		if err = errors.Join(pause(ctx, quiet), psql(ctx, p.pub, awaitProbe)); err == nil {
+			delay, err = timeAlert(ctx, p, w.slack, run, &undo)
+			delays.add(delay)
+		}
+	}
+	done.Store(true)
+	return delays, errors.Join(err, writer.Wait(), psql(ctx, p.pub, undo.String()))
+}
+
+// timeAlert adds a column that the subscriber lacks, and writes to undo how to drop it.
+func timeAlert(ctx context.Context, p *pair, slack *slackmock.Server, run int, undo io.Writer) (time.Duration, error) {
+	table, column := fmt.Sprint("public.t", 1+run%(p.tables-1)), fmt.Sprint("added_", run) // the last table takes writes
+	_, _ = fmt.Fprintf(undo, "ALTER TABLE %s DROP COLUMN %s;", table, column)
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	began := time.Now()

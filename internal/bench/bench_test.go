@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // At this size no figure has a target, so the time that it takes decides nothing.
 func TestMeasuresASmallPair(t *testing.T) {
-	opts, err := parseFlags([]string{"-tables", "20", "-runs", "1", "-only", "alert,check", "-bin", pgtest.Binary(t)}, io.Discard)
+	opts, err := parseFlags([]string{"-tables", "20", "-runs", "1", "-only", "alert,recheck,check", "-bin", pgtest.Binary(t)}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -22,7 +22,7 @@ func TestMeasuresASmallPair(t *testing.T) {
 	if err := run(t.Context(), opts, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"check, 20 tables", "check ÷ pg_dump and diff", "peak memory", "DDL to Slack, 20 tables"} {
+	for _, want := range []string{"check, 20 tables", "check ÷ pg_dump and diff", "peak memory", "recheck ÷ cold check", "DDL to Slack, 20 tables"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}

@@ -15,9 +15,17 @@ import (
 )
 
 var (
-	checkShare  = targets{10_000: 1.0 / 3}
-	checkMemory = targets{10_000: 150}
+	checkShare  = targets{10_000: 1.0 / 5}
+	checkMemory = targets{10_000: 100}
+	// growth is the most that a table may cost, against its cost in the smallest schema.
+	growth = targets{10_000: 1}
 )
+
+// tableCost is what check takes for each table, at one size of schema.
+type tableCost struct {
+	tables       int
+	time, memory float64
+}
 
 // answer is what a check must say for its time to count.
 type answer struct {
@@ -72,6 +80,13 @@ func benchCheck(ctx context.Context, l *lab, p *pair) error {
 	l.figure("check of two drifts ÷ pg_dump and diff", driftWall.median()/inTurn.median(), ratio, checkShare[p.tables])
 	l.figure("check's own CPU time", cpu.median(), seconds, noTarget)
 	l.figure("check's peak memory", slices.Max(peak), megabytes, checkMemory[p.tables])
+	perTable := tableCost{p.tables, wall.median() / float64(p.tables), slices.Max(peak) / float64(p.tables)}
+	if first := l.firstCheck; first.tables == 0 {
+		l.firstCheck = perTable
+	} else if first.tables < p.tables {
+		l.figure(fmt.Sprintf("time for a table ÷ the same at %d", first.tables), perTable.time/first.time, ratio, growth[p.tables])
+		l.figure(fmt.Sprintf("memory for a table ÷ the same at %d", first.tables), perTable.memory/first.memory, ratio, growth[p.tables])
+	}
 	return nil
 }
 

@@ -21,6 +21,8 @@ type lab struct {
 	stderr io.Writer
 	// cell is a folder that goes even if the run is killed.
 	cell *sandbox.Cell
+	// firstCheck is from the first size that check was measured at.
+	firstCheck tableCost
 }
 
 func newLab(ctx context.Context, opts options, stdout, stderr io.Writer) (*lab, error) {

@@ -29,7 +29,9 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{name: "check", onPair: benchCheck},
+	{name: "recheck", onPair: benchRecheck},
 	{name: "alert", onPair: benchAlert},
+	{name: "cost", onPair: benchCost},
 	{name: "stream", alone: benchStream},
 	{name: "rows", alone: benchRows},
 	{name: "fleet", alone: benchFleet},

@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/schemalag/schemalag/internal/sandbox"
@@ -88,5 +90,15 @@ func psql(ctx context.Context, server *sandbox.Server, script string) error {
 	cmd := client(ctx, server, "psql", "--no-psqlrc", "--quiet", "--set", "ON_ERROR_STOP=1")
 	cmd.Stdin = strings.NewReader(script)
 	_, err := execute(cmd, 0)
+	return err
+}
+
+// write commits about a hundred transactions a second in the last table, which leave no row behind.
+func write(ctx context.Context, conn *pgx.Conn, p *pair, done func() bool) (err error) {
+	sql := fmt.Sprintf("INSERT INTO t%d (account_id, code) VALUES (1, 'a'); DELETE FROM t%[1]d", p.tables)
+	for err == nil && !done() {
+		_, err = conn.Exec(ctx, sql)
+		err = errors.Join(err, pause(ctx, 10*time.Millisecond))
+	}
 	return err
 }
