@@ -15,7 +15,7 @@ import (
 type watchCmd struct {
 	Stream           string     `placeholder:"auto" help:"Watch the replication stream too: auto (when the role may replicate), on or off."`
 	Schedule         string     `placeholder:"CRON" help:"When to take full snapshots, in UTC (default '*/15 * * * *')."`
-	ProbeInterval    string     `placeholder:"2s" help:"How often to ask whether a catalog has changed."`
+	ProbeInterval    string     `placeholder:"1s" help:"How often to ask whether a catalog has changed."`
 	Grace            string     `placeholder:"0" help:"How long predicted trouble may last before it alerts, as during a deploy."`
 	Remind           string     `placeholder:"4h" help:"The time between reminders, or 0 for none."`
 	RowsSchedule     string     `placeholder:"CRON" help:"When to compare the rows of all tables, in UTC (default off)."`

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	defaultProbeInterval = 2 * time.Second
+	defaultProbeInterval = time.Second
 	minProbeInterval     = 10 * time.Millisecond
 	defaultRemind        = 4 * time.Hour
 )

@@ -88,7 +88,7 @@ func TestVersion1(t *testing.T) {
 		write(t, filepath.Join(dir, "c.yaml"), text)
 		c := must(config.Load(filepath.Join(dir, "c.yaml"), env{}.get, config.Overrides{}))
 		const want = "shop|db1/shop|db2/shop|orders_sub||auto ; warehouse|db1/shop|dwh:6432/facts||sales,stock|off" +
-			" schedule 30 3 * * *, triggered false, budget 5m0s\n*/5 * * * * 2s 2m0s 24h0m0s /var/lib/schemalag [slack webhook]"
+			" schedule 30 3 * * *, triggered false, budget 5m0s\n*/5 * * * * 1s 2m0s 24h0m0s /var/lib/schemalag [slack webhook]"
 		if got := pairs(c) + " " + settings(c); got != want {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -102,7 +102,7 @@ func TestDefaults(t *testing.T) {
 		"":                          {},
 	} {
 		c := must(load(t, "", e, config.Overrides{}))
-		if got := settings(c); got != "schedule off, triggered true, budget 30s\n*/15 * * * * 2s 0s 4h0m0s "+want+" []" || len(c.Pairs) > 0 || !c.Filter.IsZero() {
+		if got := settings(c); got != "schedule off, triggered true, budget 30s\n*/15 * * * * 1s 0s 4h0m0s "+want+" []" || len(c.Pairs) > 0 || !c.Filter.IsZero() {
 			t.Errorf("got %s and pairs %q", got, pairs(c))
 		}
 	}

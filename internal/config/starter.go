@@ -19,7 +19,7 @@ const starterTail = `    # subscription: orders_sub   # if only one of the subsc
 
 # The defaults:
 # schedule: "*/15 * * * *"   # full snapshots, in UTC
-# probe_interval: 2s         # how often to ask whether a catalog changed
+# probe_interval: 1s         # how often to ask whether a catalog changed
 # stream: auto               # watch the stream too, if the role may replicate
 # grace: 0                   # how long predicted trouble may last before it alerts
 # remind: 4h                 # 0 for no reminders

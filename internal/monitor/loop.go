@@ -22,8 +22,8 @@ const (
 	patience = 5 * time.Second
 	// A probe that is slow is run less often, so that it takes at most one part
 	// in probeShare of a server core, but at least every slowestProbe.
-	probeShare   = 20
-	slowestProbe = 10 * time.Second
+	probeShare   = 60
+	slowestProbe = 8 * time.Second
 	// maxRereads bounds the wait for both catalogs to stand still.
 	maxRereads = 3
 )
