@@ -33,9 +33,9 @@ func (s *Store) CountIncidents(ctx context.Context, pair string) (waiting, final
 }
 
 // BrowseUnproven returns the incidents whose findings are gone and that are not final, the newest first.
-func (s *Store) BrowseUnproven(ctx context.Context, w Window) ([]incident.Incident, error) {
+func (s *Store) BrowseUnproven(ctx context.Context, limit int) ([]incident.Incident, error) {
 	return collect(ctx, s, body[incident.Incident], `SELECT body FROM incidents
-		WHERE ($1 = '' OR pair = $1) AND final = 0 AND ended_at IS NOT NULL ORDER BY since DESC, id LIMIT $2 OFFSET $3`, w.Pair, w.Limit, w.Offset)
+		WHERE final = 0 AND ended_at IS NOT NULL ORDER BY since DESC, id LIMIT $1`, limit)
 }
 
 // LatestIncident names a finding's latest incident in a pair, or returns [ErrNotFound].

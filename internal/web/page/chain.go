@@ -6,7 +6,11 @@ import (
 	"slices"
 )
 
-const branchesPerPage = 200
+const (
+	branchesPerPage = 100
+	// maxHops is where a long branch is broken, so that a number of branches bounds a view.
+	maxHops = 6
+)
 
 // graph has the databases that links join.
 type graph struct {
@@ -144,8 +148,8 @@ type drawing struct {
 func (d *drawing) follow(db *database, arrived bool) {
 	d.drawn[db], d.onWay[db] = true, true
 	for i, l := range db.out {
-		if i > 0 || !arrived {
-			d.branches = append(d.branches, branch{From: db.address, Fork: i > 0})
+		if i > 0 || !arrived || len(d.branches[len(d.branches)-1].Hops) == maxHops {
+			d.branches = append(d.branches, branch{From: db.address, Fork: i > 0 || arrived})
 		}
 		to, last := d.ends[l].to, &d.branches[len(d.branches)-1]
 		last.Hops = append(last.Hops, hop{l, to.address, d.onWay[to], d.drawn[to] && !d.onWay[to]})

@@ -13,14 +13,20 @@ import (
 	"github.com/schemalag/schemalag/internal/status"
 )
 
+// maxUnproven is how many repaired incidents are looked through for lost rows.
+const maxUnproven = 500
+
 // fleet is all links at one moment.
 type fleet struct {
 	report report.Report
 	acks   incident.Acks
-	// stateErr is set where the acks could not be read. The board needs no state, so the links are still known.
+	// stateErr is set where the state could not be read. The board needs no state, so the links are still known.
 	stateErr error
 	// links are in order, the worst first.
 	links []*link
+	// unproven has the incidents that wait for a proof, and first those that have lost rows, which lost counts.
+	unproven []incidentRow
+	lost     int
 }
 
 // link is one link with all that is known of it.
@@ -32,6 +38,8 @@ type link struct {
 	Of *status.Pair
 	// Stale is set where no daemon vouches for it.
 	Stale bool
+	// Lost counts its incidents in which rows never arrived. No finding shows those.
+	Lost int
 	// Upstream is a halted link that feeds it, directly or not.
 	Upstream *link
 }
@@ -56,7 +64,37 @@ func (s *site) fleet(ctx context.Context, now time.Time) (*fleet, error) {
 		pair := byName[standing.Pair]
 		f.links = append(f.links, &link{Standing: standing, Live: live[linkKey{pair.Name, standing.Name}], Of: pair, Stale: pair.Stale(now)})
 	}
+	if stateErr == nil {
+		var repaired []incident.Incident
+		repaired, f.stateErr = s.Store.BrowseUnproven(ctx, maxUnproven)
+		f.await(repaired)
+	}
 	return f, nil
+}
+
+// await takes in the incidents that wait for a proof, and moves the links that have lost rows up among the failing ones.
+func (f *fleet) await(repaired []incident.Incident) {
+	for i := range repaired {
+		in := &repaired[i]
+		if !in.Lost() {
+			f.unproven = append(f.unproven, incidentRow{Incident: in})
+			continue
+		}
+		f.unproven = slices.Insert(f.unproven, f.lost, incidentRow{Incident: in})
+		f.lost++
+		if l := f.find(in.Pair, in.Finding.Link); l != nil {
+			l.Code, l.Lost = report.Critical, l.Lost+1
+		}
+	}
+	failing := slices.DeleteFunc(slices.Clone(f.links), func(l *link) bool { return l.Code != report.Critical })
+	f.links = append(failing, slices.DeleteFunc(f.links, func(l *link) bool { return l.Code == report.Critical })...)
+}
+
+func lostRemark(incidents int) string {
+	if incidents == 0 {
+		return ""
+	}
+	return "; rows were lost in " + count(incidents, "incident")
 }
 
 func (s *site) acks(ctx context.Context) (incident.Acks, error) {
@@ -80,6 +118,8 @@ func (l *link) Address() string { return pagelink.Relative.Link(l.Pair, l.Name) 
 // Badge is never a clean one for a link that was not judged.
 func (l *link) Badge() badge {
 	switch {
+	case l.Lost > 0 && findingBadge(&l.Lead).Tone != critical:
+		return badge{critical, "rows lost"}
 	case len(l.Active) > 0:
 		return findingBadge(&l.Lead)
 	case l.Stale:
@@ -93,6 +133,9 @@ func (l *link) Badge() badge {
 	}
 	return findingBadge(&l.Lead)
 }
+
+// Meaning is the rest of a sentence that begins with its name.
+func (l *link) Meaning() string { return l.Consequence + lostRemark(l.Lost) }
 
 // Since is when the trouble that speaks for the link began, or zero.
 func (l *link) Since() time.Time { return l.Of.Since[l.Lead.ID] }

@@ -37,6 +37,8 @@ type entry struct {
 	More int
 	// Waiting is set where the request had no work to spare for the comparison.
 	Waiting bool
+	// Err says why the comparison failed.
+	Err error
 }
 
 func (s *site) history(ctx context.Context, r request) (view, error) {
@@ -89,12 +91,16 @@ func (s *site) snapshot(ctx context.Context, work *work, id store.EntryID, most 
 	if e.First || before.Digest == after.Digest {
 		return e, nil
 	}
-	c, err := work.compare(ctx, before, after, s.filter(after.Pair))
-	if e.Waiting = c == nil; c != nil {
+	switch c, err := work.compare(ctx, before, after, s.filter(after.Pair)); {
+	case err != nil:
+		e.Err = err
+	case c == nil:
+		e.Waiting = true
+	default:
 		e.Changes, _ = firstOf(c.changes, most)
 		e.More = c.total - len(e.Changes)
 	}
-	return e, err
+	return e, ctx.Err()
 }
 
 func (s *site) questions(ctx context.Context, m store.Milestone) (entry, error) {

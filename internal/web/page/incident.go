@@ -31,7 +31,9 @@ type incidentView struct {
 	// Ack is set while one holds.
 	Ack *report.Ack
 	// Unwatched is set if it stands, and no daemon vouches for its link.
-	Unwatched   bool
+	Unwatched bool
+	// WAL says what the link retains, while it is halted.
+	WAL         string
 	Projections []projection
 	// Parts are the record's, in the words of the commands, by their titles.
 	Parts map[string]part
@@ -67,6 +69,9 @@ func (s *site) incident(ctx context.Context, r request) (view, error) {
 	if in.State == incident.Open || in.State == incident.Contained {
 		l := f.find(in.Pair, rec.Link)
 		v.Headline, v.Unwatched = rec.Link+" "+summary.Consequence(in.Finding), l == nil || l.Stale
+		if l != nil && l.Stuck() {
+			v.WAL = l.Health.WAL()
+		}
 	}
 	if ack := f.acks[in.Finding.ID]; v.Accepted {
 		v.Ack = &report.Ack{Reason: ack.Reason, By: ack.By, Until: ack.Expires}

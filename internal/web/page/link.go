@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/schemalag/schemalag/diff"
+	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/pagelink"
 	"github.com/schemalag/schemalag/internal/report"
 	"github.com/schemalag/schemalag/internal/status"
@@ -62,7 +64,7 @@ func (s *site) link(ctx context.Context, r request) (view, error) {
 	default:
 		return view{}, refusal{http.StatusNotFound, fmt.Sprintf("No link %q of the pair %q is known here. It may have left the configuration.", name, pair)}
 	}
-	v := linkView{link: l, Tone: tones[l.Code], Headline: l.Name + " " + l.Consequence}
+	v := linkView{link: l, Tone: tones[l.Code], Headline: l.Name + " " + l.Meaning()}
 	periods, since, err := periodsOf(r)
 	if err != nil {
 		return view{}, err
@@ -71,28 +73,34 @@ func (s *site) link(ctx context.Context, r request) (view, error) {
 	if v.StateErr = f.stateErr; v.StateErr == nil {
 		samples, v.StateErr = s.Store.WALSamples(ctx, pair, name, since)
 	}
-	if v.StateErr == nil {
-		v.Unproven, _, v.StateErr = s.unproven(ctx, pair)
-	}
 	v.Periods, v.Chart = periods, l.chart(samples, r.now)
-	v.Unproven = slices.DeleteFunc(v.Unproven, func(in incidentRow) bool { return in.Finding.Link != name })
-	if lost := len(slices.DeleteFunc(slices.Clone(v.Unproven), func(in incidentRow) bool { return !in.Lost() })); lost > 0 {
-		v.Tone, v.Headline = critical, v.Headline+lostRemark(lost)
-	}
-	v.Unproven, _ = firstOf(v.Unproven, fewUnproven)
+	own := slices.DeleteFunc(f.unproven, func(in incidentRow) bool { return in.Pair != pair || in.Finding.Link != name })
+	v.Unproven, _ = firstOf(own, fewUnproven)
 	v.Open, v.Accepted, v.Minor = f.layOut(l, l.Active), f.layOut(l, l.Acked), f.layOut(l, l.Harmless)
-	v.Branches, v.MoreBranches = firstOf(nearest(newGraph(f.links).around(l), l), fewBranches)
-	alone := *l.Of
-	alone.Links = slices.DeleteFunc(slices.Clone(alone.Links), func(other status.Link) bool { return other.Name != name })
-	v.Remarks = status.Report([]status.Pair{alone}, f.acks, r.now).Remarks()
+	chain := newGraph(f.links).around(l)
+	v.Branches, _ = firstOf(nearest(chain, l), fewBranches)
+	v.MoreBranches = len(chain) - len(v.Branches)
+	v.Remarks = l.remarks(f.acks, r.now)
 	return view{"link", "links", v.Tone.Symbol() + " " + v.Headline, v}, nil
 }
 
-// nearest moves the link's own branch up, if it would not be among the first few.
+// remarks are the notes that a report of this link alone would have.
+func (l *link) remarks(acks incident.Acks, now time.Time) []string {
+	alone := *l.Of
+	if len(alone.Links) > 0 {
+		alone.Links = []status.Link{l.Live}
+		if l.Stuck() {
+			alone.Links[0].Health = nil // the chart says what is retained
+		}
+	}
+	return status.Report([]status.Pair{alone}, acks, now).Remarks()
+}
+
+// nearest leaves out the first branches, if the link's own would not be among the first few.
 func nearest(branches []branch, l *link) []branch {
 	own := slices.IndexFunc(branches, func(b branch) bool { return slices.ContainsFunc(b.Hops, func(h hop) bool { return h.Link == l }) })
 	if own >= fewBranches {
-		branches[own], branches[fewBranches-1] = branches[fewBranches-1], branches[own]
+		return branches[own-fewBranches/2:]
 	}
 	return branches
 }

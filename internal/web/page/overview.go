@@ -8,7 +8,6 @@ import (
 
 	"github.com/schemalag/schemalag/internal/pagelink"
 	"github.com/schemalag/schemalag/internal/report"
-	"github.com/schemalag/schemalag/internal/store"
 )
 
 const (
@@ -17,8 +16,6 @@ const (
 	fewBranches = 12
 	fewUnproven = 10
 	fewNotes    = 10
-	// maxUnproven is how many repaired incidents are looked through for lost rows.
-	maxUnproven = 500
 )
 
 type overview struct {
@@ -55,22 +52,16 @@ func (s *site) overview(ctx context.Context, r request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	var unproven []incidentRow
-	var lost int
-	if f.stateErr == nil {
-		unproven, lost, f.stateErr = s.unproven(ctx, "")
-	}
-	o := overview{Tone: unknown, Headline: f.report.Headline(), Search: strings.TrimSpace(r.query.Get("q")), Show: tone(r.query.Get("show"))}
-	if len(f.links) > 0 {
+	o := overview{Tone: unknown, Headline: f.report.Headline() + lostRemark(f.lost), Search: strings.TrimSpace(r.query.Get("q")), Show: tone(r.query.Get("show"))}
+	if f.lost > 0 {
+		o.Tone = critical
+	} else if len(f.links) > 0 {
 		o.Tone = tones[f.links[0].Code]
-	}
-	if lost > 0 {
-		o.Tone, o.Headline = critical, o.Headline+lostRemark(lost)
 	}
 	o.StateErr, o.Tally = f.stateErr, o.tally(f.links)
 	o.Links = pageOf(&pages, slices.DeleteFunc(slices.Clone(f.links), o.hides))
 	o.Pager = pages
-	o.Unproven, o.MoreUnproven = firstOf(unproven, fewUnproven)
+	o.Unproven, o.MoreUnproven = firstOf(f.unproven, fewUnproven)
 	o.Branches, o.MoreBranches = firstOf(newGraph(f.links).branches(), fewBranches)
 	o.Notes, o.MoreNotes = firstOf(f.report.Notes, fewNotes)
 	return view{"overview", "links", o.Tone.Symbol() + " " + o.Headline, o}, nil
@@ -86,7 +77,7 @@ func (o overview) tally(links []*link) (tally []tallied) {
 	for _, l := range links {
 		counts[l.Code]++
 	}
-	words := map[report.Code]string{report.Critical: "failing", report.Warning: "will fail", report.Unknown: "not known", report.OK: "in order"}
+	words := map[report.Code]string{report.Critical: "failing", report.Warning: "at risk", report.Unknown: "not known", report.OK: "OK"}
 	for _, code := range []report.Code{report.Critical, report.Warning, report.Unknown, report.OK} {
 		if t := tones[code]; counts[code] > 0 {
 			tally = append(tally, tallied{badge{t, words[code]}, counts[code], pagelink.Relative.View("", url.Values{"show": {string(t)}}), o.Show == t})
@@ -94,20 +85,3 @@ func (o overview) tally(links []*link) (tally []tallied) {
 	}
 	return tally
 }
-
-// unproven returns the incidents that wait for a proof, and how many of them have
-// lost rows. Those come first: their links have no finding, and are not well.
-func (s *site) unproven(ctx context.Context, pair string) (rows []incidentRow, lost int, err error) {
-	incidents, err := s.Store.BrowseUnproven(ctx, store.Window{Pair: pair, Limit: maxUnproven})
-	for i := range incidents {
-		if in := &incidents[i]; in.Lost() {
-			rows = slices.Insert(rows, lost, incidentRow{Incident: in})
-			lost++
-		} else {
-			rows = append(rows, incidentRow{Incident: in})
-		}
-	}
-	return rows, lost, err
-}
-
-func lostRemark(incidents int) string { return "; rows were lost in " + count(incidents, "incident") }
