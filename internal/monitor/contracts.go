@@ -98,7 +98,7 @@ func unreadable(site contract.Site, faults []contract.Fault) (r contract.Result)
 func (o *Outcome) add(r contract.Result) {
 	others := slices.DeleteFunc(slices.Clone(o.Findings), func(f diff.Finding) bool { return f.Promise != nil })
 	promised := slices.DeleteFunc(slices.Clone(o.Findings), func(f diff.Finding) bool { return f.Promise == nil })
-	o.Findings, o.Notes = append(others, contract.Merge(append(promised, r.Findings...))...), slices.Concat(o.Notes, r.Notes)
+	o.Findings, o.Notes = slices.Concat(others, contract.Merge(slices.Concat(promised, r.Findings))), slices.Concat(o.Notes, r.Notes)
 	o.held.count += r.Held
 }
 

@@ -3,7 +3,7 @@ package fence
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -88,7 +88,7 @@ func causeOf(code string) Cause {
 	switch class := code[:min(2, len(code))]; {
 	case class == "22" || class == "23":
 		return BadValue
-	case strings.Contains("08 40 53 55 57 58 XX", class):
+	case slices.Contains([]string{"08", "40", "53", "55", "57", "58", "XX"}, class):
 		return Server
 	}
 	return Invalid
