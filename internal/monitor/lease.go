@@ -182,10 +182,16 @@ func (l *leases) take(ctx context.Context, mine []config.Pair) error {
 
 // awaitFormerHolder returns once all that another daemon could still write of a pair has been written.
 func (l *leases) awaitFormerHolder(ctx context.Context) {
-	for l.store.Barrier(ctx) != nil {
+	for first := true; ; first = false {
+		err := l.store.Barrier(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if first {
+			l.log.Error("the state cannot be used; trying again", "for", "taking a pair", "error", err)
+		}
 		select {
 		case <-ctx.Done():
-			return
 		case <-time.After(beat):
 		}
 	}
