@@ -58,15 +58,20 @@ forget_module() {
 	done
 }
 
-# go_install has git read the checkout in place of the module's address, and takes all other modules from the cache.
+# go_install has git read the last commit in place of the module's address, and takes all other modules from the cache.
 go_install() {
 	go mod download
 	local commit proxy
-	commit=$(git rev-parse HEAD)
+	# A repository of its own, as Go cannot fetch from a shallow or a detached checkout.
+	git init --quiet "$work/origin"
+	git archive HEAD | tar --extract --directory "$work/origin"
+	git -C "$work/origin" add --all --force
+	git -C "$work/origin" -c user.name=dist-check -c user.email=dist-check@localhost -c commit.gpgsign=false commit --quiet --no-verify --message HEAD
+	commit=$(git -C "$work/origin" rev-parse HEAD)
 	proxy=file://$(go env GOMODCACHE)/cache/download
 	cd "$work"
 	GOBIN=$work/gobin GOPRIVATE=$module GONOPROXY=$module GOPROXY=$proxy GOSUMDB=off GIT_ALLOW_PROTOCOL=file \
-		GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$checkout.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
+		GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$work/origin.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
 		go install "$module/cmd/schemalag@$commit"
 }
 
