@@ -69,10 +69,11 @@ func (s *site) fleet(ctx context.Context, now time.Time) (*fleet, error) {
 		repaired, f.stateErr = s.Store.BrowseUnproven(ctx, maxUnproven)
 		f.await(repaired)
 	}
+	slices.SortStableFunc(f.links, func(a, b *link) int { return a.rank() - b.rank() })
 	return f, nil
 }
 
-// await takes in the incidents that wait for a proof, and moves the links that have lost rows up among the failing ones.
+// await takes in the incidents that wait for a proof, and marks the links that have lost rows.
 func (f *fleet) await(repaired []incident.Incident) {
 	for i := range repaired {
 		in := &repaired[i]
@@ -86,8 +87,19 @@ func (f *fleet) await(repaired []incident.Incident) {
 			l.Code, l.Lost = report.Critical, l.Lost+1
 		}
 	}
-	failing := slices.DeleteFunc(slices.Clone(f.links), func(l *link) bool { return l.Code != report.Critical })
-	f.links = append(failing, slices.DeleteFunc(f.links, func(l *link) bool { return l.Code == report.Critical })...)
+}
+
+// rank refines the report's order: lost rows count as failing, and what is only acknowledged comes before what is well.
+func (l *link) rank() int {
+	switch {
+	case l.Code == report.Critical:
+		return 0
+	case l.Code != report.OK:
+		return 1
+	case len(l.Acked) > 0:
+		return 2
+	}
+	return 3
 }
 
 func lostRemark(incidents int) string {

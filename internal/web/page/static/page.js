@@ -67,8 +67,12 @@ function patchChildren(old, fresh) {
   }
 }
 
-// refresh says so if it fails, as an old view must not pass for a current one.
-async function refresh() {
+// Refreshes take turns, so that a late answer never replaces a newer one.
+let latest = Promise.resolve();
+const refresh = () => (latest = latest.then(load));
+
+// load says so if it fails, as an old view must not pass for a current one.
+async function load() {
   const outdated = document.getElementById("outdated");
   try {
     // The origin leaves out a user and password in the address, which fetch would refuse.
