@@ -47,17 +47,17 @@ func TestDashboardQueriesParse(t *testing.T) {
 	if err := json.Unmarshal([]byte(read(t, dashboard)), &d); err != nil || len(d.Panels) == 0 {
 		t.Fatalf("%d panels, error %v", len(d.Panels), err)
 	}
-	asRules := "groups:\n- name: dashboard\n  rules:\n"
+	asRules := []byte("groups:\n- name: dashboard\n  rules:\n")
 	for i, panel := range d.Panels {
 		if len(panel.Targets) == 0 {
 			t.Errorf("%s has no query", panel.Title)
 		}
 		for j, target := range panel.Targets {
-			asRules += fmt.Sprintf("  - {record: panel_%d_%d, expr: %q}\n", i, j, strings.ReplaceAll(target.Expr, "$__rate_interval", "5m"))
+			asRules = fmt.Appendf(asRules, "  - {record: panel_%d_%d, expr: %q}\n", i, j, strings.ReplaceAll(target.Expr, "$__rate_interval", "5m"))
 		}
 	}
 	path := filepath.Join(t.TempDir(), "rules.yml")
-	if err := os.WriteFile(path, []byte(asRules), 0o600); err != nil {
+	if err := os.WriteFile(path, asRules, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	promtool(t, "", "check", "rules", path)

@@ -26,7 +26,9 @@ func (s *Store) SampleWAL(ctx context.Context, p status.Pair) error {
 	running := slices.DeleteFunc(slices.Clone(p.Links), func(l status.Link) bool { return l.Health == nil })
 	return s.write(ctx, func(tx *sql.Tx) error {
 		err := execEach(ctx, tx, "INSERT INTO wal_samples VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING", running,
-			func(l status.Link) []any { return []any{p.Name, l.Name, asMicros{&p.CheckedAt}, l.Health.Retained, l.OwnWAL} })
+			func(l status.Link) []any {
+				return []any{p.Name, l.Name, asMicros{&p.CheckedAt}, l.Health.Retained, l.OwnWAL}
+			})
 		if err == nil {
 			_, err = tx.ExecContext(ctx, "UPDATE statuses SET at = $2 WHERE pair = $1", p.Name, asMicros{&p.At})
 		}
