@@ -1,6 +1,6 @@
--- The relations that have a catalog row which may have been written since the horizon $1, and how many rows are counted
+-- The relations that have a catalog row which may have been written since the horizon $1, and how many rows tally.sql counts
 -- in all. A frozen row keeps its xmin, which after a wraparound can pass for a new one: that only costs time.
-SELECT pg_catalog.count(*) FILTER (WHERE counted),
+SELECT pg_catalog.count(*),
        pg_catalog.array_agg(owner) FILTER (WHERE {{template "new"}})
            || ARRAY(SELECT attrelid FROM pg_catalog.pg_attribute WHERE attnum > 0 AND {{template "new"}})
            || ARRAY(SELECT indrelid FROM pg_catalog.pg_index WHERE {{template "new"}})
