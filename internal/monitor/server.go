@@ -23,6 +23,10 @@ const (
 	readTimeout  = 2 * time.Minute
 )
 
+// firstTry ends long work early. A connection that has died in silence looks like
+// a slow server, and only a new one tells them apart.
+const firstTry = 20 * time.Second
+
 // lifetime is how long the daemon keeps a connection. A smart shutdown waits for
 // every client, and shows only in that new ones are refused.
 const lifetime = 30 * time.Second
@@ -94,20 +98,22 @@ func (s *server) use(ctx context.Context, timeout time.Duration, work func(conte
 	if s.shared != nil {
 		return s.shared.pool.use(ctx, timeout, work)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	var err error
-	for range 2 {
+	for _, limit := range []time.Duration{min(timeout, firstTry), timeout} {
+		// Connecting has its own limit for each host, and those that are down must not use up the work's.
 		if err := s.connect(ctx); err != nil {
 			return err
 		}
-		if err = work(ctx, s.conn); err == nil {
+		working, cancel := context.WithTimeout(ctx, limit)
+		err = work(working, s.conn)
+		late := working.Err() != nil
+		if cancel(); err == nil {
 			return nil
 		}
 		switch s.close(); {
 		case errors.Is(ctx.Err(), context.Canceled):
 			return errors.New("interrupted")
-		case ctx.Err() != nil:
+		case ctx.Err() != nil, late && limit == timeout:
 			return fmt.Errorf("%s did not answer in %s", s.dsn, timeout)
 		}
 	}
