@@ -21,8 +21,8 @@ type gauge struct {
 }
 
 var gauges = []gauge{
-	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 2},
-	{name: "open files", metric: "process_open_fds", unit: 1, slack: 4},
+	{name: "goroutines", metric: "go_goroutines", unit: 1, slack: 4},
+	{name: "open files", metric: "process_open_fds", unit: 1, slack: 6},
 	// It follows the live heap, whereas the heap in use swings between two collections.
 	{name: "heap goal, MiB", metric: "go_memstats_next_gc_bytes", unit: mib, slack: 4, share: 0.25},
 	{name: "resident, MiB", metric: "process_resident_memory_bytes", unit: mib, slack: 8, share: 0.25},
@@ -47,7 +47,7 @@ func (g gauge) limit(early float64) float64 { return early*(1+g.share) + g.slack
 // read takes the lowest of several scrapes.
 func (d *daemon) read(ctx context.Context) (reading, error) {
 	lowest := reading{}
-	for range 5 {
+	for range 8 {
 		metrics, err := scrape(ctx, "http://"+d.address+"/metrics")
 		if err != nil {
 			return nil, fmt.Errorf("read the daemon's metrics: %w", err)

@@ -7,7 +7,7 @@ import (
 )
 
 // patience bounds each wait. It is above the longest that the daemon may take
-// by its own limits: two minutes for a snapshot that gets no answer.
+// by its own limits: 140 s for a snapshot that gets no answer.
 const patience = 3 * time.Minute
 
 // await asks until the answer is yes. An error is a no, as servers come and go.
