@@ -10,7 +10,7 @@ import (
 
 func TestBrowsingIncidents(t *testing.T) {
 	onBoth(t, func(t *testing.T, place Place) {
-		s, ctx := daemonAt(t, place, "shop"), t.Context()
+		s, ctx := daemonAt(t, place), t.Context()
 		for hour, name := range []string{"a", "b", "c"} {
 			update(t, s, 2*hour, finding(name))
 			if name != "c" {
@@ -39,7 +39,7 @@ func TestBrowsingIncidents(t *testing.T) {
 
 func TestBrowsingTheHistory(t *testing.T) {
 	onBoth(t, func(t *testing.T, place Place) {
-		s, ctx := daemonAt(t, place, "shop"), t.Context()
+		s, ctx := daemonAt(t, place), t.Context()
 		for i, table := range []string{"a", "b"} {
 			must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", table, i)))
 		}

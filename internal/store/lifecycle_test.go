@@ -27,7 +27,7 @@ func between(publisher, subscriber string, findings ...diff.Finding) incident.Vi
 func TestCommandsReachTheDaemon(t *testing.T) {
 	onBoth(t, func(t *testing.T, place Place) {
 		ctx, a := t.Context(), finding("a")
-		daemon, command := daemonAt(t, place, "shop"), openAt(t, place)
+		daemon, command := daemonAt(t, place), openAt(t, place)
 		tracker := daemon.Tracker("shop")
 		id := must(tracker.Update(ctx, view(a), hourly, both, start)).Incidents[0].ID
 
@@ -61,7 +61,7 @@ func TestCommandsReachTheDaemon(t *testing.T) {
 func TestRacingCommandsMakeOneIncidentAndOneAlert(t *testing.T) {
 	onBoth(t, func(t *testing.T, place Place) {
 		ctx := t.Context()
-		daemon := daemonAt(t, place, "shop")
+		daemon := daemonAt(t, place)
 		update(t, daemon, 0)
 		var racers sync.WaitGroup
 		for i := range 4 {

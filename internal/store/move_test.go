@@ -63,7 +63,7 @@ func TestMoveRefuses(t *testing.T) {
 		check(t, s.vacant(ctx, s.db))
 		mend()
 
-		daemonAt(t, place, "shop")
+		daemonAt(t, place)
 		refused(other, place, ErrLocked)
 		refused(place, newFolder(t), ErrLocked)
 		refused(place, other, ErrOccupied)

@@ -89,11 +89,11 @@ func TestSamples(t *testing.T) {
 	for v := 1; v <= version; v++ {
 		dir := t.TempDir()
 		check(t, os.WriteFile(filepath.Join(dir, fileName), must(os.ReadFile(samplePath(v, "db"))), 0o600))
-		isSample(t, daemonAt(t, Place{Dir: dir}, "shop"), v)
+		isSample(t, daemonAt(t, Place{Dir: dir}), v)
 		if v >= firstOnPostgres {
 			db := pgtest.Subscriber(t).NewDB(t)
 			db.Exec(t, string(must(os.ReadFile(samplePath(v, "sql")))))
-			isSample(t, daemonAt(t, placeIn(t, db.DSN("postgres")), "shop"), v)
+			isSample(t, daemonAt(t, placeIn(t, db.DSN("postgres"))), v)
 		}
 	}
 }

@@ -47,12 +47,12 @@ func openAt(t testing.TB, place Place) *Store {
 	return s
 }
 
-// daemonAt opens the state as a daemon that has the pair does.
-func daemonAt(t *testing.T, place Place, pair string) *Store {
+// daemonAt opens the state as a daemon that has the pair "shop" does.
+func daemonAt(t *testing.T, place Place) *Store {
 	s := must(place.OpenDaemon(t.Context()))
 	t.Cleanup(func() { check(t, s.Close()) })
 	if place.Shared() {
-		m := join(t, s, pair)
+		m := join(t, s, "shop")
 		must(m.conn.Exec(t.Context(), "SET idle_session_timeout = 0")) // in place of beats
 	}
 	return s
