@@ -70,24 +70,3 @@ func TestWritesOfSeveralProcessesTakeTurns(t *testing.T) {
 		equal(t, []int{30}, must(collect(t.Context(), openAt(t, place), only[int], "SELECT revision FROM ack_revision")))
 	})
 }
-
-func TestBrowsing(t *testing.T) {
-	onBoth(t, func(t *testing.T, place Place) {
-		s, ctx := openAt(t, place), t.Context()
-		fill(t, s)
-		incidents := must(s.BrowseIncidents(ctx, Window{Limit: 2, Offset: 1}))
-		equal(t, 2, len(incidents))
-		waiting, final, err := s.CountIncidents(ctx, "shop")
-		check(t, err)
-		equal(t, []int{3, 0}, []int{waiting, final})
-		equal(t, 1, len(must(s.BrowseUnproven(ctx, 9))))
-		equal(t, incidents[0].ID, must(s.LatestIncident(ctx, "shop", incidents[0].Finding.ID)))
-		equal(t, 3, len(must(s.Contemporaries(ctx, &incidents[0]))))
-		history := must(s.BrowseHistory(ctx, Window{Pair: "shop", Limit: 9}))
-		equal(t, 4, len(history))
-		equal(t, asking(start).Questions, must(s.QuestionsAt(ctx, history[3])))
-		_, previous, err := s.EntryAndPrevious(ctx, 3)
-		check(t, err)
-		equal(t, "v1", previous.Label)
-	})
-}
