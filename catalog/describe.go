@@ -33,7 +33,7 @@ func Describe(ctx context.Context, conn *pgx.Conn, of *Snapshot, shape *Shape) (
 		} else if key.Keys != nil {
 			t.Indexes = []Index{key}
 		}
-		r.tables[0] = t
+		r.fresh = []*Table{t}
 		if err := r.names(); err != nil {
 			return err
 		}
