@@ -65,6 +65,11 @@ func (in *Incident) stands() bool { return in.Ended.IsZero() && in.State != Clos
 
 func (in *Incident) muted() bool { return in.Acked || in.State == Closed }
 
+// Alarming reports whether someone still has to act: the finding stands and is not accepted, or rows were lost.
+func (in *Incident) Alarming() bool {
+	return in.stands() && !in.muted() || in.Lost() && !in.State.Final()
+}
+
 // Lost reports whether the oracle has found that rows never arrived.
 func (in *Incident) Lost() bool { return in.Proof != nil && in.Proof.Lost != "" }
 

@@ -26,12 +26,13 @@ type courier struct {
 	notBefore time.Time
 	backoff   time.Duration
 	refused   refusals
+	refreshAt time.Time
 }
 
 func (c *courier) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		notifiers, replaced := c.outbox.current()
-		c.backoff, c.refused = 0, refusals{}
+		c.backoff, c.refused, c.refreshAt = 0, refusals{}, time.Time{}
 		c.serve(ctx, notifiers[c.name], replaced)
 	}
 }
@@ -43,8 +44,10 @@ func (c *courier) serve(ctx context.Context, notifier notify.Notifier, replaced 
 		if notifier != nil && c.attempt(ctx, notifier) {
 			continue
 		}
+		refreshDue := c.refresh(ctx, notifier)
 		select {
 		case <-queued:
+		case <-refreshDue:
 		case <-replaced:
 		case <-ctx.Done():
 		}

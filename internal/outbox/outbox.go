@@ -19,6 +19,8 @@ type Queue interface {
 	Pending(ctx context.Context, notifier string) ([]store.Delivery, error)
 	Message(ctx context.Context, d store.Delivery) (notify.Message, notify.Thread, error)
 	Delivered(ctx context.Context, d store.Delivery, handle notify.Thread) error
+	Conversations(ctx context.Context, notifier string) ([]store.Conversation, error)
+	Alarming(ctx context.Context) (map[string]bool, error)
 }
 
 // Outbox sends what is in a queue. It is safe for concurrent use.
