@@ -4,7 +4,8 @@
 // Catalog snapshots show what would happen. The stream shows what has: a
 // [Watcher] reports each table and column that a committed change carries and
 // that its [WatchList] lacks, even one that is gone again by the next snapshot.
-// Changes that commit while it is stopped go unseen.
+// Changes that commit while it is stopped go unseen. With a list for each, one
+// watcher serves many subscribers.
 //
 // A subscription that has stopped still looks enabled and ready. An [Assessor]
 // tells that from slow or idle, given readings from [Sample], and [ReadBacklog]

@@ -36,6 +36,12 @@ func TestWriteReproducesDrift(t *testing.T) {
 
 	xid := link.Pub.Value(t, "INSERT INTO orders VALUES (1, 1) RETURNING xmin")
 	post := slack.next(link.Name + " is halted on public.orders.nickname")
+	// The alert may rest on the backlog, which these commands have no right to read.
+	state := u.openState()
+	pgtest.Eventually(t, "the stream's sighting to be stored", func() (stored bool) {
+		const query = `SELECT EXISTS (SELECT 1 FROM memories WHERE CAST(body AS TEXT) LIKE '%nickname%')`
+		return state.QueryRowContext(t.Context(), query).Scan(&stored) == nil && stored
+	})
 	for _, command := range []string{"check", "diff before"} {
 		tx := byDSN.finds(2, words(command), missingNickname).Findings[0].Transaction
 		contains(t, post.Text, fmt.Sprintf("%s, at LSN %s", xid, tx.LSN), tx.CommittedAt.Format("2006-01-02 15:04:05"))
