@@ -41,15 +41,21 @@ func newTurns() turns { return turns{make(gate, parallelTurns)} }
 
 // take waits for a turn, or until ctx ends, and returns the function that ends it.
 func (t turns) take(ctx context.Context) (end func()) {
+	end, _ = t.try(ctx)
+	return end
+}
+
+// try is take that also says whether the turn came.
+func (t turns) try(ctx context.Context) (end func(), ok bool) {
 	if t.gate.enter(ctx) != nil {
-		return func() {}
+		return func() {}, false
 	}
 	timer := time.AfterFunc(longestTurn, t.gate.leave)
 	return func() {
 		if timer.Stop() {
 			t.gate.leave()
 		}
-	}
+	}, true
 }
 
 // pool lends connections to a publisher. It opens one only if all are in use.
@@ -115,12 +121,21 @@ func (s *server) borrow(ctx context.Context, work func(*pgx.Conn) error) error {
 	return s.use(ctx, probeTimeout, func(_ context.Context, conn *pgx.Conn) error { return work(conn) })
 }
 
-// hold is borrow for work that takes long, or needs the subscriber too.
+// scanTurn waits that long at most for a turn at reading a backlog.
+func (s *server) scanTurn(ctx context.Context, wait time.Duration) (end func(), ok bool) {
+	if s.shared == nil {
+		return func() {}, true
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	return s.shared.scans.try(ctx)
+}
+
+// hold is borrow for work that takes long, or needs the subscriber too. It wants a turn.
 func (s *server) hold(ctx context.Context, work func(*pgx.Conn) error) error {
 	if s.shared == nil {
 		return work(s.conn)
 	}
-	defer s.shared.scans.take(ctx)()
 	return s.shared.pool.lend(func(lent *server) error {
 		err := lent.connect(ctx)
 		if err == nil {

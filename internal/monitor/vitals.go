@@ -51,6 +51,8 @@ type vitals struct {
 	// quietUntil gives the worker time for its next attempt after a repair, before
 	// the halt counts as one with another cause.
 	quietUntil time.Time
+	// queued is set while the backlog has yet to have its first turn, so that a halt is not told as unexplained.
+	queued bool
 }
 
 // examine adds to a link's judgement whether its subscription runs, and if not
@@ -97,7 +99,7 @@ func (c *checker) examine(ctx context.Context, link *diff.Link, result diff.Resu
 	if first && v.unread != nil {
 		v.kind = diff.Undecided
 	}
-	quiet := time.Now().Before(v.quietUntil)
+	quiet := v.queued || time.Now().Before(v.quietUntil)
 	link.Stall = v.stall(quiet, c.lossOf(*link))
 	confirmed := (v.kind == diff.Crashing || v.gaveUp(link.Reader)) && (!quiet || v.cause.Confirmed)
 	sightings := v.cause.Sightings(confirmed)
@@ -180,9 +182,20 @@ func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, resul
 	if v.scanned != nil && v.scanned != link.Subscriber && v.seal == link.Seal(v.cause.Tables()) {
 		v.scanned = link.Subscriber // DDL elsewhere is no reason to look again
 	}
-	if !v.wantsScan(link.Subscriber, first) {
+	if v.queued = false; !v.wantsScan(link.Subscriber, first) {
 		return nil
 	}
+	// A loop has alerts to see to, and comes back. A first judgement has to be whole.
+	wait := settling
+	if first {
+		wait = examineTimeout
+	}
+	endTurn, ok := c.pub.scanTurn(ctx, wait)
+	if !ok {
+		v.queued = !first && v.scanned == nil
+		return ctx.Err()
+	}
+	defer endTurn()
 	var cause backlog.Cause
 	if err := c.withSource(ctx, link, result, v.health.Reading, func(source backlog.Source) (err error) {
 		v.rescan = min(max(2*v.rescan, firstRescan), lastRescan)
