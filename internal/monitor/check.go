@@ -76,8 +76,10 @@ type checker struct {
 }
 
 func newChecker(pair config.Pair, state *store.Store) *checker {
-	return &checker{ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, past: &past{store: state, pairs: []string{pair.Name}}}
+	return &checker{ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, past: &past{store: state, archive: new(archive), pairs: []string{pair.Name}}}
 }
+
+func (c *checker) share(p *publisher) { c.pub.shared, c.past.archive = p, &p.archive }
 
 // Check reads and judges the pairs. It writes nothing, and state may be nil.
 // Of contracts it checks the structure: [RunContracts] does the rest.
@@ -107,7 +109,9 @@ func Check(ctx context.Context, pairs []config.Pair, state *store.Store) []Outco
 // checkPair judges a pair once, with the snapshot of a shared publisher unless that is nil.
 func checkPair(ctx context.Context, c *checker, from *publisher) Outcome {
 	defer c.close()
-	c.pub.shared = from
+	if from != nil {
+		c.share(from)
+	}
 	if !c.read(ctx) {
 		return c.failure()
 	}

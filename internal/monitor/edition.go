@@ -28,8 +28,6 @@ type edition struct {
 	superseded atomic.Bool
 
 	digest func() string
-	// storing makes pairs store it one after the other, so that only the first compresses it.
-	storing sync.Mutex
 }
 
 // attempt is one question to the publisher, whose answer serves all who asked before it began.

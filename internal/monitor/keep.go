@@ -152,7 +152,7 @@ func (l *loop) saveHistory(ctx context.Context) {
 		if err := s.complete(ctx); err != nil && ctx.Err() == nil {
 			l.log.Warn("a snapshot goes into the history without the text of some expressions", "side", s.side, "error", err)
 		}
-		if err := l.addHistory(ctx, s); err != nil {
+		if err := l.pub.shared.archive.add(ctx, l.store, l.pair.Name, s); err != nil {
 			l.stored(ctx, historyPart, err)
 			l.historyAt = time.Now().Add(historyRetry)
 			return
@@ -160,17 +160,6 @@ func (l *loop) saveHistory(ctx context.Context) {
 		l.unsaved[s] = false
 	}
 	l.stored(ctx, historyPart, nil)
-}
-
-func (l *loop) addHistory(ctx context.Context, s *server) error {
-	digest := s.snap.Digest
-	if e := s.edition; e != nil {
-		e.storing.Lock()
-		defer e.storing.Unlock()
-		digest = e.digest
-	}
-	_, err := l.store.AddDigested(ctx, l.pair.Name, s.side, s.snap, digest())
-	return err
 }
 
 // stored reports whether err is nil. It logs when a part begins to fail, and

@@ -63,7 +63,7 @@ func newLoop(d *daemon, pair config.Pair) *loop {
 	log := d.log.With("pair", pair.Name)
 	c := newChecker(pair, d.store)
 	c.vitals = map[string]*vitals{}
-	c.pub.shared = d.shared.join(pair.Publisher, d.log)
+	c.share(d.shared.join(pair.Publisher, d.log))
 	return &loop{
 		daemon: d, checker: c, log: log, tracker: d.store.Tracker(pair.Name),
 		streams: newStreams(pair, c.pub.shared.feeds, log), prover: newProver(pair, c.pub.shared, d.store, log),

@@ -15,7 +15,8 @@ const recalled = 4
 
 // past is what the store, which may be nil, knows of a pair.
 type past struct {
-	store *store.Store
+	store   *store.Store
+	archive *archive
 	// pairs are the names under which it is stored.
 	pairs []string
 	// files are earlier snapshots from elsewhere.
@@ -75,7 +76,7 @@ func (p *past) snapshots(ctx context.Context) []catalog.File {
 		}
 		taken[entry.Side]++
 		seen[entry.Digest] = true
-		switch snap, err := p.store.Load(ctx, entry.ID); {
+		switch snap, err := p.archive.load(ctx, p.store, entry); {
 		case err != nil:
 		case entry.Side == diff.Publisher:
 			files = append(files, catalog.File{Publisher: snap})

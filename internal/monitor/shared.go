@@ -30,6 +30,7 @@ type publisher struct {
 	// connections of its own.
 	scans, jobs turns
 	feeds       *feeds
+	archive     archive
 	editions
 }
 
