@@ -87,5 +87,6 @@ func (c *watchCmd) Run(a *app) error {
 			}
 		}
 	}()
+	keepHeapSmall()
 	return monitor.Watch(ctx, cfg, reloads, log, listen, a.systemd.supervise)
 }

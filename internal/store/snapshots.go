@@ -62,12 +62,17 @@ func (s *Store) latest(ctx context.Context, pair string, side diff.Side) ([]Entr
 }
 
 func (s *Store) entries(ctx context.Context, clauses string, args ...any) ([]Entry, error) {
+	// A moment's slots are left unread: a publisher of many links has as many, in as many entries.
+	type instant struct {
+		TakenAt time.Time   `json:"taken_at"`
+		LSN     catalog.LSN `json:"lsn"`
+	}
 	type row struct {
 		Entry
-		moment moment
+		moment instant
 	}
 	rows, err := collect(ctx, s, func(r *row) []any {
-		return []any{&r.ID, &r.Pair, &r.Side, &r.Label, &r.Digest, &r.Origin.Address, &r.Origin.Database, &r.Origin.SystemID, asJSON[moment]{&r.moment}}
+		return []any{&r.ID, &r.Pair, &r.Side, &r.Label, &r.Digest, &r.Origin.Address, &r.Origin.Database, &r.Origin.SystemID, asJSON[instant]{&r.moment}}
 	}, "SELECT id, pair, side, coalesce(label, ''), digest, address, dbname, system_id, body FROM snapshots "+clauses, args...)
 	entries := make([]Entry, len(rows))
 	for i, r := range rows {
