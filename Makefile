@@ -10,7 +10,7 @@ TESTFLAGS ?= -count=1 -timeout=15m
 MATRIX ?= 14 15 16 17 18 14:18
 SERVERS = $(or $(addprefix postgresql-,$(subst :, ,$(SCHEMALAG_TEST_PG))),postgresql)
 
-.PHONY: build dist dist-check demo test test-matrix preflight-cases oracle lint compose-check bench soak docs
+.PHONY: build dist dist-check demo test test-matrix repair-cases preflight-cases oracle lint compose-check bench soak docs
 
 build:
 	@scripts/setup.sh cc
@@ -38,6 +38,10 @@ test-matrix:
 		$(MAKE) --no-print-directory test SCHEMALAG_TEST_PG=$$versions || failed="$$failed $$versions"; \
 	done; \
 	test -z "$$failed" || { echo "failed on:$$failed" >&2; exit 1; }
+
+repair-cases:
+	@scripts/setup.sh cc $(SERVERS)
+	go test -count=1 -timeout=0 -run Cases ./fixtures -args -every-repair
 
 preflight-cases:
 	@scripts/setup.sh cc $(SERVERS)

@@ -15,14 +15,14 @@ func TestTheLinkToThePage(t *testing.T) {
 		"javascript:alert(1)":                                 "",
 		"":                                                    "",
 	} {
-		var got string
+		var got strings.Builder
 		for _, block := range layOut(Message{URL: url}).Blocks.BlockSet {
 			if context, ok := block.(*slack.ContextBlock); ok {
-				got += context.ContextElements.Elements[0].(*slack.TextBlockObject).Text
+				got.WriteString(context.ContextElements.Elements[0].(*slack.TextBlockObject).Text)
 			}
 		}
-		if got != want {
-			t.Errorf("%.60q gives %q, want %q", url, got, want)
+		if got.String() != want {
+			t.Errorf("%.60q gives %q, want %q", url, &got, want)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (c *checkCmd) Run(a *app) error {
 	}
 	endProgress()
 	for i, out := range outcomes {
-		outcomes[i].Notes = append(out.Notes, monitor.SignatureNotes(a.ctx, state, out, time.Now())...)
+		outcomes[i].Notes = append(outcomes[i].Notes, monitor.SignatureNotes(a.ctx, state, out, time.Now())...)
 	}
 	return a.printOutcomes(cfg, state, stateErr, monitor.RunContracts(a.ctx, outcomes, state, c.ShowValues), c.All)
 }

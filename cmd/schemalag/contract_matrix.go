@@ -68,7 +68,7 @@ func (a *app) withNoSite(cfg *config.Config, files []string, visit func(contract
 // addTo puts a site's findings, each with its blast radius, into a report.
 func (s contractSite) addTo(doc *report.Judged, result contract.Result) {
 	findings := contract.Merge(result.Findings)
-	diff.Radius(findings, s.run.File.Subscriber, s.run.Promises(s.contracts))
+	diff.Radius(findings, s.run.Subscriber, s.run.Promises(s.contracts))
 	doc.Findings, doc.Notes = append(doc.Findings, findings...), append(doc.Notes, result.Notes...)
 }
 

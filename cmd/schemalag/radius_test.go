@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -63,10 +64,11 @@ func TestPreflightListsTheBlastRadius(t *testing.T) {
 	}, got); d != "" {
 		t.Errorf("(-want +got):\n%s", d)
 	}
-	var findings string
+	var lines []string
 	for _, f := range p.Findings {
-		findings += fmt.Sprintln(f.Rule, f.Object, f.Line, f.Dependents)
+		lines = append(lines, fmt.Sprintln(f.Rule, f.Object, f.Line, f.Dependents))
 	}
+	findings := strings.Join(lines, "")
 	contains(t, findings, "contract-renamed public.orders.total 2 "+total)
 	// The promise about id is broken in production already.
 	lacks(t, findings, "contract-retyped")

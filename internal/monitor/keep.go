@@ -18,7 +18,8 @@ const (
 	// historyRetry is the pause after a snapshot could not be stored.
 	historyRetry = 5 * time.Second
 	// lastWords bounds what a loop does after it was told to stop.
-	lastWords = 2 * time.Second
+	lastWords    = 2 * time.Second
+	restoreTries = 10
 )
 
 // part is something that a loop stores, and that can fail by itself.
@@ -47,9 +48,17 @@ func newKeeper() keeper { return keeper{unsaved: map[*server]bool{}, failing: ma
 // restore picks up where an earlier run ended. The stored snapshots save
 // deparsing, which takes locks, all over again.
 func (l *loop) restore(ctx context.Context) {
-	var err error
-	l.memory, err = l.store.Memory(ctx, l.pair.Name)
-	l.stored(ctx, memoryPart, err)
+	// Without its memory a loop would tell again of all that stands, so a state that is briefly away is waited for.
+	for try := 0; try < restoreTries && ctx.Err() == nil; try++ {
+		var err error
+		if l.memory, err = l.store.Memory(ctx, l.pair.Name); l.stored(ctx, memoryPart, err) {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(tick):
+		}
+	}
 	l.rows = newRowWatch(l.memory.Rows)
 	// A refusal stands until the stream runs, or its alert would end and come again.
 	for link, reason := range l.memory.Refusals {

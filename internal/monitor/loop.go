@@ -55,6 +55,7 @@ type loop struct {
 	probeAt, probedAt, scheduledAt, failingSince time.Time
 	// routineAt equals probeAt unless something has called for an earlier probe.
 	routineAt time.Time
+	probeTook time.Duration
 	keeper
 }
 
@@ -185,7 +186,10 @@ func (l *loop) probe(ctx context.Context, now time.Time, routine bool) bool {
 		maxAge = min(interval/2, tick)
 	}
 	reached := l.each(func(s *server) error { return s.probeWithin(ctx, maxAge) })
-	if l.probeAt = l.pub.shared.nextProbe(max(interval, probeRest(time.Since(now))), interval); !reached {
+	// One slow probe, as on a new connection, says little of the next.
+	before := l.probeTook
+	l.probeTook = time.Since(now)
+	if l.probeAt = l.pub.shared.nextProbe(max(interval, probeRest(min(before, l.probeTook))), interval); !reached {
 		l.probeAt = time.Now().Add(min(interval, patience))
 	}
 	l.routineAt = l.probeAt
