@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"path"
 	"strings"
 	"time"
@@ -58,14 +59,29 @@ type server struct {
 	probedAt time.Time
 }
 
-func (s *server) connect(ctx context.Context) error {
+func (s *server) connect(ctx context.Context) error { return s.connectWithin(ctx, math.MaxInt64) }
+
+// connectWithin gives each host its connect_timeout, but no more than limit.
+func (s *server) connectWithin(ctx context.Context, limit time.Duration) error {
 	if s.conn != nil || s.shared != nil {
 		return nil
 	}
 	var err error
-	s.conn, err = s.dsn.Connect(ctx)
+	s.conn, err = s.dial(ctx, limit)
 	s.renewAt = time.Now().Add(lifetime)
 	return err
+}
+
+func (s *server) dial(ctx context.Context, limit time.Duration) (conn *pgx.Conn, err error) {
+	config, err := s.dsn.Config()
+	if err == nil {
+		config.ConnectTimeout = min(config.ConnectTimeout, limit)
+		conn, err = pgx.ConnectConfig(ctx, config)
+	}
+	if err != nil {
+		return nil, s.dsn.Explain(err)
+	}
+	return conn, nil
 }
 
 // renew replaces a connection that has had its lifetime. If the server is merely
@@ -75,7 +91,7 @@ func (s *server) renew(ctx context.Context) error {
 		return nil
 	}
 	s.renewAt = time.Now().Add(lifetime)
-	conn, err := s.dsn.Connect(ctx)
+	conn, err := s.dial(ctx, probeTimeout)
 	if err != nil && !closing(err) {
 		return nil
 	}
@@ -101,7 +117,7 @@ func (s *server) use(ctx context.Context, timeout time.Duration, work func(conte
 	var err error
 	for _, limit := range []time.Duration{min(timeout, firstTry), timeout} {
 		// Connecting has its own limit for each host, and those that are down must not use up the work's.
-		if err := s.connect(ctx); err != nil {
+		if err := s.connectWithin(ctx, timeout); err != nil {
 			return err
 		}
 		working, cancel := context.WithTimeout(ctx, limit)
