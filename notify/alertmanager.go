@@ -18,6 +18,8 @@ const (
 	noticeLife = 15 * time.Minute
 	// clockSlack dates an ending back, as Alertmanager ignores one that lies in its future.
 	clockSlack = 30 * time.Second
+	// straggling is how long the other members are waited for once one has answered.
+	straggling = time.Second
 )
 
 // NewAlertmanager returns a notifier for the members of one Alertmanager cluster.
@@ -74,6 +76,8 @@ func (a alertmanager) Send(ctx context.Context, m Message, thread Thread) (Threa
 		for _, item := range m.Items {
 			f.Findings = append(f.Findings, item.ID)
 		}
+		// A later alert names only what has become worse.
+		f.Findings = slices.Compact(slices.Sorted(slices.Values(append(f.Findings, old.Findings...))))
 		// Labels are an alert's identity, so they change only if it has become worse.
 		switch {
 		case fires && (m.Kind == Reminder || old.Alert.asBad(f.Alert)):
@@ -119,9 +123,15 @@ func (a alertmanager) Refresh(ctx context.Context, threads []Thread, stands func
 func (a alertmanager) post(ctx context.Context, alerts []alert) error {
 	body, _ := json.Marshal(alerts) // its types cannot fail
 	errs := make([]error, len(a))
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var members sync.WaitGroup
 	for i, post := range a {
-		members.Go(func() { errs[i] = post(ctx, body) })
+		members.Go(func() {
+			if errs[i] = post(ctx, body); errs[i] == nil {
+				time.AfterFunc(straggling, cancel)
+			}
+		})
 	}
 	members.Wait()
 	if slices.Contains(errs, nil) {

@@ -27,8 +27,13 @@ func (a alert) ended(now time.Time) alert {
 	return a.until(slices.MaxFunc([]time.Time{a.StartsAt.Add(time.Millisecond), now.Add(-clockSlack)}, time.Time.Compare))
 }
 
+// asBad reports whether the other is no worse.
 func (a alert) asBad(other alert) bool {
-	return a.Labels["severity"] == other.Labels["severity"] && a.Labels["impact"] == other.Labels["impact"]
+	if a.Labels["severity"] != other.Labels["severity"] {
+		return a.Labels["severity"] == "critical"
+	}
+	worstFirst := []string{"blocks", "halts", "diverges", "breaks", "open"}
+	return slices.Index(worstFirst, a.Labels["impact"]) <= slices.Index(worstFirst, other.Labels["impact"])
 }
 
 func alertOf(m Message) alert {

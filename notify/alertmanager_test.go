@@ -36,6 +36,7 @@ func TestAlertmanagerFollowsAThread(t *testing.T) {
 		{notify.Alert, "predicted", "SchemalagFinding warning"},
 		{notify.Reminder, "predicted", "SchemalagFinding warning"},
 		{notify.Alert, "reproduced", "SchemalagFinding critical"},
+		{notify.Alert, "predicted", "SchemalagFinding critical"},
 		{notify.Contained, "reproduced", "SchemalagFinding critical"},
 		{notify.Repaired, "reproduced", ""},
 		{notify.Alert, "reproduced", "SchemalagFinding critical"},
@@ -56,6 +57,9 @@ func TestAlertmanagerFollowsAThread(t *testing.T) {
 func TestAlertmanagerIsToldAgain(t *testing.T) {
 	first, restarted := pgtest.StartAlertmanager(t), pgtest.StartAlertmanager(t)
 	threads := []notify.Thread{"not ours", must(must(notify.NewAlertmanager(first.URL+"/api/v2/alerts")).Send(t.Context(), message(notify.Alert), ""))}
+	worse := message(notify.Alert)
+	worse.Items[0].ID = "another of the thread"
+	threads[1] = must(must(notify.NewAlertmanager(first.URL)).Send(t.Context(), worse, threads[1]))
 	n := must(notify.NewAlertmanager(restarted.URL))
 	if over := must(n.Refresh(t.Context(), threads, func(id string) bool { return id == "example" })); over != nil {
 		t.Errorf("these are over: %v", over)

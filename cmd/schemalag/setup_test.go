@@ -83,6 +83,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	}
 	seen.WriteString(u.on(as(password)+"&connect_timeout=soon", sub).run(3, "check").String())
 	slack.SetDown(false)
+	d.signal(syscall.SIGHUP) // which ends the pause between attempts
 	for !strings.Contains(slack.next().Text, "is halted") {
 	}
 	d.stop()

@@ -100,7 +100,7 @@ func TestAKilledDaemonLosesNoAlert(t *testing.T) {
 
 func TestAFrozenDaemonIsReplacedAndComesBack(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, pgtest.Subscriber(t).NewDB(t))
+	f := newFleet(t, pgtest.Start(t, nil).NewDB(t)) // it may freeze in a transaction
 	f.configure("c.yaml", "east", "west")
 	first := f.start("--config", "c.yaml")
 	first.logsTimes(2, "checked")

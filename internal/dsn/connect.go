@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -18,10 +20,16 @@ import (
 
 // Connect opens a connection with [DSN.Config]. Its error is that of [DSN.Explain].
 func (d DSN) Connect(ctx context.Context) (*pgx.Conn, error) {
+	return d.ConnectWithin(ctx, math.MaxInt64)
+}
+
+// ConnectWithin is [DSN.Connect], with no host's connect_timeout longer than limit.
+func (d DSN) ConnectWithin(ctx context.Context, limit time.Duration) (*pgx.Conn, error) {
 	config, err := d.Config()
 	if err != nil {
 		return nil, d.Explain(err)
 	}
+	config.ConnectTimeout = min(config.ConnectTimeout, limit)
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, d.Explain(err)

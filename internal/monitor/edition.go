@@ -43,7 +43,9 @@ func (a attempt) failedSince(asked time.Time) bool { return a.err != nil && a.en
 type editions struct {
 	probing   gate
 	lastProbe attempt
-	mark      atomic.Pointer[catalog.Mark]
+	// tookBefore is the time of the probe before that one.
+	tookBefore time.Duration
+	mark       atomic.Pointer[catalog.Mark]
 
 	reading  gate
 	lastRead attempt
@@ -70,7 +72,7 @@ func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catal
 	}
 	last := p.lastProbe
 	if maxAge > 0 {
-		maxAge = max(maxAge, probeRest(last.ended.Sub(last.began)))
+		maxAge = max(maxAge, probeRest(min(last.ended.Sub(last.began), p.tookBefore)))
 	}
 	if last.failedSince(asked) || last.err == nil && last.began.After(asked.Add(-maxAge)) {
 		return mark, last.began, last.err
@@ -87,7 +89,7 @@ func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catal
 		return err
 	})
 	if ctx.Err() == nil {
-		p.lastProbe = attempt{at, time.Now(), err}
+		p.lastProbe, p.tookBefore = attempt{at, time.Now(), err}, last.ended.Sub(last.began)
 	}
 	p.mark.Store(&mark)
 	return mark, at, err

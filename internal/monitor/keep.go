@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
 	"github.com/schemalag/schemalag/internal/pagelink"
+	"github.com/schemalag/schemalag/internal/store"
 	"github.com/schemalag/schemalag/notify"
 )
 
@@ -18,8 +20,7 @@ const (
 	// historyRetry is the pause after a snapshot could not be stored.
 	historyRetry = 5 * time.Second
 	// lastWords bounds what a loop does after it was told to stop.
-	lastWords    = 2 * time.Second
-	restoreTries = 10
+	lastWords = 2 * time.Second
 )
 
 // part is something that a loop stores, and that can fail by itself.
@@ -48,12 +49,13 @@ func newKeeper() keeper { return keeper{unsaved: map[*server]bool{}, failing: ma
 // restore picks up where an earlier run ended. The stored snapshots save
 // deparsing, which takes locks, all over again.
 func (l *loop) restore(ctx context.Context) {
-	// Without its memory a loop would tell again of all that stands, so a state that is briefly away is waited for.
-	for try := 0; try < restoreTries && ctx.Err() == nil; try++ {
+	// Without its memory a loop would tell again of all that stands, so a state that is away is waited for.
+	for ctx.Err() == nil {
 		var err error
-		if l.memory, err = l.store.Memory(ctx, l.pair.Name); l.stored(ctx, memoryPart, err) {
+		if l.memory, err = l.store.Memory(ctx, l.pair.Name); l.stored(ctx, memoryPart, err) || errors.Is(err, store.ErrDamaged) {
 			break
 		}
+		l.publish(ctx)
 		select {
 		case <-ctx.Done():
 		case <-time.After(tick):

@@ -16,6 +16,8 @@ import (
 const (
 	tidyInterval  = time.Minute
 	pruneInterval = time.Hour
+	// sampleLife covers the longest span that the page draws.
+	sampleLife = 8 * 24 * time.Hour
 )
 
 // tidySoon has [daemon.tidy] look at the state without waiting for its next turn.
@@ -52,6 +54,9 @@ func (d *daemon) tidy(ctx context.Context, place store.Place) {
 }
 
 func (d *daemon) prune(ctx context.Context, retention time.Duration) {
+	if err := d.store.PruneSamples(ctx, time.Now().Add(-sampleLife)); err != nil && ctx.Err() == nil {
+		d.log.Warn("old samples of WAL could not be pruned; trying again in an hour", "error", err)
+	}
 	if retention == 0 {
 		return
 	}

@@ -67,21 +67,9 @@ func (s *server) connectWithin(ctx context.Context, limit time.Duration) error {
 		return nil
 	}
 	var err error
-	s.conn, err = s.dial(ctx, limit)
+	s.conn, err = s.dsn.ConnectWithin(ctx, limit)
 	s.renewAt = time.Now().Add(lifetime)
 	return err
-}
-
-func (s *server) dial(ctx context.Context, limit time.Duration) (conn *pgx.Conn, err error) {
-	config, err := s.dsn.Config()
-	if err == nil {
-		config.ConnectTimeout = min(config.ConnectTimeout, limit)
-		conn, err = pgx.ConnectConfig(ctx, config)
-	}
-	if err != nil {
-		return nil, s.dsn.Explain(err)
-	}
-	return conn, nil
 }
 
 // renew replaces a connection that has had its lifetime. If the server is merely
@@ -91,7 +79,7 @@ func (s *server) renew(ctx context.Context) error {
 		return nil
 	}
 	s.renewAt = time.Now().Add(lifetime)
-	conn, err := s.dial(ctx, probeTimeout)
+	conn, err := s.dsn.ConnectWithin(ctx, probeTimeout)
 	if err != nil && !closing(err) {
 		return nil
 	}

@@ -19,7 +19,14 @@ func TestConnectingDoesNotUseUpTheTimeOfTheWork(t *testing.T) {
 	}
 	s := &server{dsn: address}
 	defer s.close()
-	if err := s.use(t.Context(), time.Nanosecond, func(context.Context, *pgx.Conn) error { return nil }); err != nil {
+	err = s.use(t.Context(), 2*time.Minute, func(ctx context.Context, _ *pgx.Conn) error {
+		connected := s.renewAt.Add(-lifetime)
+		if deadline, _ := ctx.Deadline(); deadline.Sub(connected) < firstTry {
+			t.Errorf("the work has %s from the end of connecting, and not %s", deadline.Sub(connected), firstTry)
+		}
+		return nil
+	})
+	if err != nil {
 		t.Error(err)
 	}
 }

@@ -34,7 +34,7 @@ func Binary(t testing.TB) string {
 		}
 		// Beside the log, where only we can write.
 		binary.path = filepath.Join(filepath.Dir(binary.cell.LogPath()), "schemalag")
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", binary.path, "github.com/schemalag/schemalag/cmd/schemalag")
+		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary.path, "github.com/schemalag/schemalag/cmd/schemalag")
 		build.Dir, build.Env = startDir, startEnv
 		if out, err := build.CombinedOutput(); err != nil {
 			binary.err = fmt.Errorf("build schemalag: %w\n%s", err, out)

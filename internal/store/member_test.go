@@ -15,6 +15,7 @@ func offerOf(pair string) Offer {
 func join(t *testing.T, s *Store, pair string) *Member {
 	m := must(s.Join(t.Context(), offerOf(pair)))
 	t.Cleanup(m.Close)
+	must(m.conn.Exec(t.Context(), "SET idle_session_timeout = 0")) // in place of beats
 	return m
 }
 

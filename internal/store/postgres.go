@@ -150,7 +150,7 @@ func (p postgres) explain(err error) error {
 }
 
 func (p postgres) damaged(cause error) error {
-	return p.failf(" is damaged, and was left as it is; restore a backup, or drop the schema %s to start afresh: %w", schema, cause)
+	return p.failf(" is %w, and was left as it is; restore a backup, or drop the schema %s to start afresh: %w", ErrDamaged, schema, cause)
 }
 
 func (postgres) serialise(ctx context.Context, tx *sql.Tx) error {

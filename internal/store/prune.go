@@ -21,12 +21,17 @@ const (
 // Labels stay, and so does all that an open incident or a waiting message needs.
 func (s *Store) Prune(ctx context.Context, cutoff time.Time) (map[string]int64, error) {
 	p := pruning{s, cutoff, map[string]int64{}}
-	for _, step := range []func(context.Context) error{p.history, p.incidents, p.samples} {
+	for _, step := range []func(context.Context) error{p.history, p.incidents, p.samples, p.leftovers} {
 		if err := step(ctx); err != nil {
 			return p.deleted, err
 		}
 	}
 	return p.deleted, nil
+}
+
+// PruneSamples is [Store.Prune] for the samples of WAL alone.
+func (s *Store) PruneSamples(ctx context.Context, cutoff time.Time) error {
+	return pruning{s, cutoff, map[string]int64{}}.samples(ctx)
 }
 
 type pruning struct {
@@ -82,6 +87,11 @@ func (p pruning) samples(ctx context.Context) error {
 			return err
 		}
 	}
+	return nil
+}
+
+func (p pruning) leftovers(ctx context.Context) error {
+	cutoff := asMicros{&p.cutoff}
 	if err := p.sweep(ctx, "questions", "pair, asked_at, subject", pruneRows, "asked_at < $1", cutoff); err != nil {
 		return err
 	}

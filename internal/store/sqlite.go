@@ -156,7 +156,7 @@ func (f sqliteFile) explain(err error) error {
 }
 
 func (f sqliteFile) damaged(cause error) error {
-	return fmt.Errorf("the state in %s is damaged, and was left as it is; restore a backup, or move the folder away to start afresh: %w", f.path, cause)
+	return fmt.Errorf("the state in %s is %w, and was left as it is; restore a backup, or move the folder away to start afresh: %w", f.path, ErrDamaged, cause)
 }
 
 func (f sqliteFile) String() string { return f.path }

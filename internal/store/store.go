@@ -18,6 +18,9 @@ import (
 	"github.com/schemalag/schemalag/internal/incident"
 )
 
+// ErrDamaged is the cause when what is stored cannot be read, however often that is tried.
+var ErrDamaged = errors.New("damaged")
+
 // ErrNotFound is the cause when a label, snapshot, incident or delivery is not there.
 var ErrNotFound = errors.New("not found")
 

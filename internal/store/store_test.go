@@ -52,8 +52,7 @@ func daemonAt(t *testing.T, place Place) *Store {
 	s := must(place.OpenDaemon(t.Context()))
 	t.Cleanup(func() { check(t, s.Close()) })
 	if place.Shared() {
-		m := join(t, s, "shop")
-		must(m.conn.Exec(t.Context(), "SET idle_session_timeout = 0")) // in place of beats
+		join(t, s, "shop")
 	}
 	return s
 }
