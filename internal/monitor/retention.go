@@ -54,13 +54,14 @@ func (d *daemon) tidy(ctx context.Context, place store.Place) {
 }
 
 func (d *daemon) prune(ctx context.Context, retention time.Duration) {
-	if err := d.store.PruneSamples(ctx, time.Now().Add(-sampleLife)); err != nil && ctx.Err() == nil {
-		d.log.Warn("old samples of WAL could not be pruned; trying again in an hour", "error", err)
+	deleted, err := d.store.PruneSamples(ctx, time.Now().Add(-sampleLife))
+	if err == nil && retention > 0 {
+		var more map[string]int64
+		more, err = d.store.Prune(ctx, time.Now().Add(-retention))
+		for table, n := range more {
+			deleted[table] += n
+		}
 	}
-	if retention == 0 {
-		return
-	}
-	deleted, err := d.store.Prune(ctx, time.Now().Add(-retention))
 	if err != nil && ctx.Err() == nil {
 		d.log.Warn("old history could not be pruned; trying again in an hour", "error", err)
 	}

@@ -30,8 +30,9 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time) (map[string]int64, 
 }
 
 // PruneSamples is [Store.Prune] for the samples of WAL alone.
-func (s *Store) PruneSamples(ctx context.Context, cutoff time.Time) error {
-	return pruning{s, cutoff, map[string]int64{}}.samples(ctx)
+func (s *Store) PruneSamples(ctx context.Context, cutoff time.Time) (map[string]int64, error) {
+	p := pruning{s, cutoff, map[string]int64{}}
+	return p.deleted, p.samples(ctx)
 }
 
 type pruning struct {
