@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	linkChecked  = gauge("link_checked", "1 if the link's schemas were compared and that result is current.", "pair", "link")
+	linkChecked  = gauge("link_checked", "1 if the link's schemas were compared, its contracts have run, and that result is current.", "pair", "link")
 	linkVerdict  = gauge("link_verdict", "1 for the worst impact among the link's findings that are not acknowledged.", "pair", "link", "verdict")
 	findings     = gauge("findings", "Findings that are not acknowledged.", "pair", "link", "impact", "status", "when")
 	acknowledged = gauge("findings_acknowledged", "Findings that an ack holds for.", "pair", "link")
@@ -75,7 +75,7 @@ func noFindings() map[class]int {
 
 func (s sink) findings(link report.Link, r report.Report, since map[diff.ID]time.Time) {
 	counts, verdict, acked := map[class]int{}, diff.Open, 0
-	if link.Judged {
+	if link.Checked() {
 		counts, verdict = noFindings(), diff.Compatible
 	}
 	var lag time.Duration
@@ -91,7 +91,7 @@ func (s sink) findings(link report.Link, r report.Report, since map[diff.ID]time
 			lag = max(lag, r.Time.Sub(at))
 		}
 	}
-	s.put(linkChecked, oneIf(link.Judged))
+	s.put(linkChecked, oneIf(link.Checked()))
 	oneOf(s, linkVerdict, impacts, verdict)
 	for c, n := range counts {
 		s.put(findings, float64(n), string(c.impact), string(c.status), string(c.when))

@@ -93,6 +93,11 @@ func TestSeries(t *testing.T) {
 			func(_ *Reading, l *status.Link) { l.Findings = nil },
 			[]string{`link_checked{@} 1`, `link_verdict{@,verdict="compatible"} 1`, `schema_lag_seconds{@} 0`}, nil,
 		},
+		"before its contracts have run": {
+			func(_ *Reading, l *status.Link) { l.Findings, l.Pending = nil, true },
+			[]string{`link_checked{@} 0`, `link_verdict{@,verdict="open"} 1`, `subscription_tables{@,state="ready"} 7`},
+			[]string{"schemalag_findings{", "schema_lag_seconds"},
+		},
 		"in doubt": {
 			func(_ *Reading, l *status.Link) {
 				l.Findings = []diff.Finding{finding("locked", diff.Open, diff.Predicted, "")}

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -76,7 +77,7 @@ func (l *loop) saveStatus(ctx context.Context, p status.Pair) error {
 
 // sameStanding leaves out the figures, which change all the time.
 func sameStanding(a, b status.Link) bool {
-	if a.Name != b.Name || a.Judged != b.Judged || a.Tables != b.Tables || len(a.Findings) != len(b.Findings) {
+	if a.Name != b.Name || a.Judged != b.Judged || a.Pending != b.Pending || a.Tables != b.Tables || len(a.Findings) != len(b.Findings) {
 		return false
 	}
 	if len(a.Findings) == 0 || &a.Findings[0] == &b.Findings[0] {
@@ -98,6 +99,9 @@ func (l *loop) troubleSince(ctx context.Context) map[diff.ID]time.Time {
 		return before // what cannot be seen has not ended
 	}
 	since, now := map[diff.ID]time.Time{}, time.Now()
+	if l.outcome.held.pending {
+		maps.Copy(since, before) // nor has what the contracts' SQL may show again
+	}
 	for _, link := range l.notice.pair.Links {
 		for _, f := range link.Findings {
 			if at, known := before[f.ID]; f.Impact.Trouble() {

@@ -24,7 +24,7 @@ func (l *loop) statusLinks() []status.Link {
 			s.To = link.Subscriber.Address // a physical copy of its publisher
 		}
 		s.Findings = slices.DeleteFunc(slices.Clone(link.Findings), func(f diff.Finding) bool { return f.Impact != diff.Compatible && !confirmed[f.ID] })
-		s.Link.Findings = s.Findings
+		s.Link.Findings, s.Pending = s.Findings, link.Judged && l.outcome.held.pending
 		if judged := l.outcome.linkNamed(link.Name); judged != nil && judged.Reader != nil {
 			s.TableStates = map[catalog.SyncState]int{}
 			for _, table := range judged.Reader.Tables {

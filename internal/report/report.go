@@ -43,11 +43,16 @@ type Link struct {
 	// is open, whatever its findings and acks.
 	Judged   bool           `json:"judged"`
 	Findings []diff.Finding `json:"-"`
+	// Pending is set while a daemon has yet to run the SQL of the pair's contracts. Such a link is open at best.
+	Pending bool `json:"pending,omitempty"`
 	// Health is nil where no running subscription was examined.
 	Health *summary.Health `json:"health,omitempty"`
 	// Rows is nil unless rows were compared.
 	Rows *Coverage `json:"rows,omitempty"`
 }
+
+// Checked reports whether its findings are all that there is to know.
+func (l Link) Checked() bool { return l.Judged && !l.Pending }
 
 // Stuck reports whether the link was examined, and is known to be halted.
 func (l Link) Stuck() bool {

@@ -71,7 +71,7 @@ func (l assessedLink) lead() diff.Finding {
 	switch {
 	case len(l.active) > 0:
 		return l.active[0]
-	case !l.Judged:
+	case !l.Checked():
 		return diff.Finding{Impact: diff.Open}
 	}
 	return diff.Finding{Impact: diff.Compatible}
@@ -82,7 +82,7 @@ func (l assessedLink) verdict() diff.Impact {
 }
 
 func (l assessedLink) unchecked() int {
-	if l.Judged {
+	if l.Checked() {
 		return 0
 	}
 	return 1
@@ -104,6 +104,8 @@ func (l assessedLink) sentence() string {
 		return l.title() + " " + summary.Consequence(l.lead())
 	case !l.Judged:
 		return l.title() + " could not be checked"
+	case l.Pending:
+		return l.title() + " has yet to be held to its contracts"
 	case len(l.acked) > 0:
 		return l.title() + " has only acknowledged findings"
 	case l.contracts && l.Promises == 0:

@@ -127,7 +127,7 @@ func (f *fleet) find(pair, name string) *link {
 // Address is that of the link's view.
 func (l *link) Address() string { return pagelink.Relative.Link(l.Pair, l.Name) }
 
-// Badge is never a clean one for a link that was not judged.
+// Badge is never a clean one for a link that was not wholly checked.
 func (l *link) Badge() badge {
 	switch {
 	case l.Lost > 0 && findingBadge(&l.Lead).Tone != critical:
@@ -136,7 +136,7 @@ func (l *link) Badge() badge {
 		return findingBadge(&l.Lead)
 	case l.Stale:
 		return badge{unknown, "not watched"}
-	case !l.Judged:
+	case !l.Checked():
 		return badge{unknown, "not checked"}
 	case len(l.Acked) > 0:
 		return badge{quiet, "acknowledged"}

@@ -47,6 +47,13 @@ func TestTheUnknownNeverLooksClean(t *testing.T) {
 			s.lacks(view, "compatible", "✓", "idle")
 		}
 	}
+	pending := pair("shop", "a", "b")
+	pending.Links[0].Pending = true
+	s := newSite(t, pending)
+	for _, view := range []string{"/", linkOf("shop")} {
+		s.shows(view, "shop has yet to be held to its contracts", "? not checked")
+		s.lacks(view, "compatible", "✓")
+	}
 	newSite(t).shows("/", "? No link was checked")
 }
 
