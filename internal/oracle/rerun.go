@@ -133,14 +133,35 @@ func (s *Session) attempt(ctx context.Context, conn *pgx.Conn, script Script) (x
 	} else if assigned == nil {
 		return 0, 0, fmt.Errorf("%s changes no row", script.Path)
 	}
-	if f := s.trouble(func(f diff.Finding) bool {
-		t := s.Link.Publisher.Table(f.Object.Table())
-		return f.Impact == diff.Halts && f.When == diff.AnyWrite && t != nil && slices.Contains(locked, int64(t.OID))
-	}); f != nil {
+	if f := s.haltedBy(locked); f != nil {
 		return 0, 0, fmt.Errorf("%s would halt the subscription, as %s still stands", script.Path, describe(*f))
 	}
 	err = before.UnmarshalText([]byte(flushed))
 	return *assigned, before, err
+}
+
+// haltedBy returns a finding that any write to one of the tables sets off, or nil. A partition
+// can be sent under a name above it, and an excluded table halts the subscription all the same.
+func (s *Session) haltedBy(tables []int64) *diff.Finding {
+	written := map[catalog.Name]bool{}
+	for _, t := range s.Link.Publisher.Tables {
+		if slices.Contains(tables, int64(t.OID)) {
+			for _, name := range lineage(s.Link.Publisher, t.Name) {
+				written[name] = true
+			}
+		}
+	}
+	link, findings := s.Link, s.Result.Findings
+	if link.Include != nil {
+		link.Include = func(name catalog.Name) bool { return written[name] }
+		findings = slices.Concat(findings, diff.Compare(link).Findings)
+	}
+	for _, f := range findings {
+		if f.Impact == diff.Halts && f.When == diff.AnyWrite && written[f.Object.Table()] {
+			return &f
+		}
+	}
+	return nil
 }
 
 // Follow waits for a mutation that [Session.Rerun] has committed, and reads it back.
