@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/migration"
 	"github.com/schemalag/schemalag/internal/peek"
-	"github.com/schemalag/schemalag/internal/twin"
 )
 
 // olderOn returns production's findings that can make a table's rows differ on the twin.
@@ -48,7 +46,8 @@ func (p *play) doubtHidden(ctx context.Context, s step) error {
 		names := statement.Names()
 		for _, m := range p.mirrors(names) {
 			// A table that the migration has made has only its rows.
-			if formerly(p.base.Publisher, m.From) == nil || p.harmless(s.side, statement, m) {
+			old := formerly(p.base.Publisher, m.From)
+			if old == nil || p.harmless(s.side, statement, m) {
 				continue
 			}
 			name, older := m.From.Name, p.olderOn(m.From.Name)
@@ -61,8 +60,8 @@ func (p *play) doubtHidden(ctx context.Context, s step) error {
 				p.doubt(object, reason+"the table's older findings would hide that on the twin.", "Settle those first, or run check --rows after the migration.")
 				continue
 			}
-			// A sample of none means that there are none.
-			if p.sampled && len(p.twin.Notes()) == 0 && len(older) == 0 && !p.seeds.rows().NoSample(name) {
+			// If the twin has none, production has none.
+			if len(older) == 0 && p.whole(old) {
 				continue
 			}
 			side, table := diff.Publisher, m.From
@@ -100,22 +99,11 @@ func (p *play) harmless(side diff.Side, statement migration.Statement, m diff.Mi
 	})
 }
 
-// cutShort returns the publisher's tables whose sample has reached its limit, or nil if that is not known.
-func cutShort(b twin.Blueprint, limit int) map[catalog.Name]bool {
-	if limit == 0 || slices.ContainsFunc(b.Notes, func(note string) bool { return strings.Contains(note, "sampled") }) {
-		return nil
-	}
-	cut := map[catalog.Name]bool{}
-	for _, sample := range b.Publisher.Samples {
-		cut[sample.Table] = len(sample.Rows) >= min(limit, twin.MaxSampleRows)
-	}
-	return cut
-}
-
-// whole reports whether the twin has all of production's rows of a table.
+// whole reports whether the twin has all of production's rows of a table, which is named as it is there.
 func (p *play) whole(table *catalog.Table) bool {
-	return p.cut != nil && !slices.ContainsFunc(p.base.Publisher.Tables, func(part *catalog.Table) bool {
-		return related(p.base.Publisher, part.Name, table.Name) && (p.cut[part.Name] || p.seeds.rows().NoSample(part.Name))
+	return !slices.ContainsFunc(p.base.Publisher.Tables, func(part *catalog.Table) bool {
+		return related(p.base.Publisher, part.Name, table.Name) &&
+			(part.Kind == catalog.OrdinaryTable && !p.wholeSamples[part.Name] || p.seeds.rows().NoSample(part.Name))
 	})
 }
 

@@ -31,7 +31,7 @@ type Subject struct {
 	Pair config.Pair
 	// Blueprint is called when the pair's turn has come.
 	Blueprint func(context.Context) (twin.Blueprint, error)
-	// Sample is how many rows of each table are asked for, if that is known. A table with fewer has no more.
+	// Sample is how many rows of each table are asked for, if that is known.
 	Sample int
 }
 
@@ -53,11 +53,11 @@ type trial struct {
 	pair      config.Pair
 	originals catalog.File
 	contracts []*contract.Contract
-	// sampled is set if the twin has real rows of each table that has any, as far as its notes do not say otherwise.
+	// sampled is set if the twin was to get real rows.
 	sampled bool
-	// cut has the tables of which production may have more rows than the sample, and is nil if any may.
-	cut  map[catalog.Name]bool
-	twin *twin.Twin
+	// wholeSamples has the publisher's tables of which those are all that there are.
+	wholeSamples map[catalog.Name]bool
+	twin         *twin.Twin
 	// standing has production's findings, older the twin's from before the migration, and base the twin as it then was.
 	standing, older []diff.Finding
 	base            monitor.Outcome
@@ -133,7 +133,7 @@ func (t *trial) run(ctx context.Context, subject Subject, result *report.Preflig
 	blueprint, err := subject.Blueprint(ctx)
 	if err == nil {
 		t.originals, t.sampled = blueprint.Originals(), blueprint.Sampled() || subject.Sample > 0
-		t.cut = cutShort(blueprint, subject.Sample)
+		t.wholeSamples = blueprint.Publisher.Whole
 		if before := t.judgeOriginals(ctx); before != nil && len(before.Links) == 0 {
 			result.Check.Links = append(result.Check.Links, monitor.Report([]monitor.Outcome{*before}, nil, time.Now()).Links...)
 			return nil

@@ -39,6 +39,8 @@ type Site struct {
 	// Schema has the statements that make the database's objects.
 	Schema  []string `json:"schema"`
 	Samples []Sample `json:"samples,omitempty"`
+	// Whole has the tables that are known to have no row beyond their sample. A bundle does not store it.
+	Whole map[catalog.Name]bool `json:"-"`
 	// Snapshot is nil for a site that was made of a dump.
 	Snapshot *catalog.Snapshot `json:"-"`
 }

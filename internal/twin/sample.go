@@ -17,7 +17,7 @@ import (
 
 // The bounds of one side's sample.
 const (
-	MaxSampleRows = 10_000 // of a table
+	maxSampleRows = 10_000 // of a table
 	maxRowBytes   = 16 << 10
 	maxSideBytes  = 16 << 20
 	sampleLimit   = 10 * time.Second
@@ -39,6 +39,7 @@ func (s *source) sample(ctx context.Context, limit int, wanted func(catalog.Name
 	if limit <= 0 {
 		return nil
 	}
+	s.site.Whole = map[catalog.Name]bool{}
 	skipped := map[string][]catalog.Name{}
 	deadline, room := time.Now().Add(sampleLimit), maxSideBytes
 	for _, table := range s.site.Snapshot.Tables {
@@ -47,7 +48,7 @@ func (s *source) sample(ctx context.Context, limit int, wanted func(catalog.Name
 		}
 		why := "the sample had reached its limit of time or size"
 		if room > 0 && time.Now().Before(deadline) {
-			err := s.sampleTable(ctx, table, min(limit, MaxSampleRows), &room)
+			err := s.sampleTable(ctx, table, min(limit, maxSampleRows), &room)
 			refusal, refused := errors.AsType[*pgconn.PgError](err)
 			switch {
 			case err == nil:
@@ -80,9 +81,17 @@ func (s *source) sampleTable(ctx context.Context, table *catalog.Table, limit in
 	if len(sizes) == 0 {
 		return nil
 	}
-	rows, err := s.read(ctx, fmt.Sprintf("%sSELECT * FROM (SELECT %s FROM ONLY %s LIMIT %d) head WHERE %s <= %d",
+	// A row that is too large comes as NULLs, so that it is counted and not fetched.
+	rows, err := s.read(ctx, fmt.Sprintf("%sSELECT small.* FROM (SELECT %s FROM ONLY %s LIMIT %d) head LEFT JOIN LATERAL (SELECT true, head.* WHERE %s <= %d) small ON true",
 		sampling, ident.List(sample.Columns), table.Name, limit, strings.Join(sizes, " + "), maxRowBytes))
+	if err != nil {
+		return err
+	}
 	for _, cells := range rows {
+		if cells[0] == nil {
+			continue
+		}
+		cells = cells[1:]
 		row, size := make([]*string, len(cells)), 0
 		for i, cell := range cells {
 			if size += len(cell) + 1; cell != nil {
@@ -96,7 +105,8 @@ func (s *source) sampleTable(ctx context.Context, table *catalog.Table, limit in
 	if len(sample.Rows) > 0 {
 		s.site.Samples = append(s.site.Samples, sample)
 	}
-	return err
+	s.site.Whole[table.Name] = len(rows) < limit && len(sample.Rows) == len(rows)
+	return nil
 }
 
 // listed names the first few tables, and counts the rest.
