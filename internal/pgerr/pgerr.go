@@ -12,6 +12,23 @@ import (
 
 var quotedValue = regexp.MustCompile(`(?s)["«»„“].*["«»“”]|\d{2,}`)
 
+// Refusal returns the error if it is PostgreSQL's answer to a statement, after which
+// the connection is still usable. Otherwise it returns nil.
+func Refusal(err error) *pgconn.PgError {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.SeverityUnlocalized == "ERROR" {
+		return refused
+	}
+	return nil
+}
+
+// Code returns the SQLSTATE of an error from a server, and "" for any other.
+func Code(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code
+	}
+	return ""
+}
+
 // Explain words an error. PostgreSQL quotes the value that a cast or a user's function fails on.
 func Explain(err error, showValues bool) string {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)

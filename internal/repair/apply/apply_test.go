@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
@@ -152,5 +155,31 @@ func TestJournalAfterACrash(t *testing.T) {
 		if _, err := planWith(journal); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", journal, err, want)
 		}
+	}
+}
+
+// A snapshot's xmax is no bound on the transactions that are under way.
+func TestACommitThatIsUnderWayIsWaitedFor(t *testing.T) {
+	db := pgtest.Subscriber(t).NewDB(t)
+	var xid string
+	for range 3 {
+		results, err := db.Connect(t, "postgres").PgConn().Exec(t.Context(), "BEGIN; SELECT pg_current_xact_id()").ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		xid = string(results[1].Rows[0][0])
+	}
+	conns := map[diff.Side]*pgx.Conn{diff.Subscriber: db.Connect(t, "app")}
+	settle := func(xid string, patience time.Duration) error {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		s := &site{servers: &servers{conns: conns}, journal: &journal{Committing: &committing{Side: diff.Subscriber, XID: xid}}}
+		return s.settle(ctx)
+	}
+	if err := settle("99999999999", time.Minute); err != nil {
+		t.Errorf("a transaction from beyond a failover: %v", err)
+	}
+	if settle(xid, 250*time.Millisecond) == nil {
+		t.Error("an open transaction was taken to have ended")
 	}
 }

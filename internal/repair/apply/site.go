@@ -13,6 +13,7 @@ import (
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/monitor"
+	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/repair"
 )
 
@@ -126,10 +127,11 @@ func (s *site) settle(ctx context.Context) error {
 		}
 		// A transaction too old to be known, or from beyond a failover, counts as committed:
 		// the planner drops what is then not needed.
-		const status = `SELECT coalesce(CASE WHEN $1::pg_catalog.xid8 <= pg_catalog.pg_snapshot_xmax(pg_catalog.pg_current_snapshot())
-			THEN pg_catalog.pg_xact_status($1::pg_catalog.xid8) END, 'committed')`
+		const status, inTheFuture = "SELECT coalesce(pg_catalog.pg_xact_status($1::pg_catalog.xid8), 'committed')", "22023"
 		var state string
-		if err := conn.QueryRow(ctx, status, commit.XID).Scan(&state); err != nil {
+		if err := conn.QueryRow(ctx, status, commit.XID).Scan(&state); pgerr.Code(err) == inTheFuture {
+			state = "committed"
+		} else if err != nil {
 			return fmt.Errorf("ask after the last step of an earlier repair: %w", err)
 		}
 		if state == "committed" {
