@@ -14,7 +14,7 @@ import (
 const (
 	// alertLife is how long an alert fires with no word from us. It is long, so that a daemon which is down resolves nothing.
 	alertLife = 24 * time.Hour
-	// noticeLife is that of an alert that no later message ends.
+	// noticeLife is that of an alert that a later message may never end.
 	noticeLife = 15 * time.Minute
 	// clockSlack dates an ending back, as Alertmanager ignores one that lies in its future.
 	clockSlack = 30 * time.Second
@@ -69,7 +69,7 @@ func (a alertmanager) Send(ctx context.Context, m Message, thread Thread) (Threa
 	var alerts []alert
 	var next Thread
 	switch {
-	case m.Kind == Test || m.Kind == Alert && len(m.Items) == 0:
+	case m.Kind == Test || m.Kind == Alert && len(m.Items) == 0 && m.Daemon == "":
 		alerts = append(alerts, alertOf(m).until(now.Add(noticeLife)))
 	case m.Kind == Alert || m.Kind == Reminder:
 		f := firing{Version: threadVersion, Alert: alertOf(m)}
@@ -86,7 +86,11 @@ func (a alertmanager) Send(ctx context.Context, m Message, thread Thread) (Threa
 			alerts = append(alerts, old.Alert.ended(now))
 		}
 		text, _ := json.Marshal(f) // its types cannot fail
-		alerts, next = append(alerts, f.Alert.until(now.Add(alertLife))), Thread(text)
+		life := alertLife
+		if m.Daemon != "" {
+			life = noticeLife // its sender repeats it, and cannot end it after a restart
+		}
+		alerts, next = append(alerts, f.Alert.until(now.Add(life))), Thread(text)
 	case fires && (m.Kind.Final() || m.Kind == Repaired):
 		alerts = append(alerts, old.Alert.ended(now))
 	default:

@@ -45,6 +45,9 @@ func alertOf(m Message) alert {
 			labels["severity"] = "critical"
 		}
 	}
+	if m.Daemon != "" {
+		labels["alertname"], labels["severity"], labels["daemon"] = "SchemalagCannotAlert", "critical", m.Daemon
+	}
 	if m.Kind == Test {
 		labels["alertname"], labels["severity"], labels["finding"] = "SchemalagTest", "info", m.ID
 	}

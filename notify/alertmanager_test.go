@@ -70,3 +70,16 @@ func TestAlertmanagerIsToldAgain(t *testing.T) {
 	}
 	wantFiring(t, restarted, "")
 }
+
+func TestAlertmanagerKeepsDaemonsApart(t *testing.T) {
+	am := pgtest.StartAlertmanager(t)
+	n := must(notify.NewAlertmanager(am.URL))
+	say := func(kind notify.Kind, daemon string, thread notify.Thread) notify.Thread {
+		return must(n.Send(t.Context(), notify.Message{Kind: kind, Daemon: daemon, Headline: "no state"}, thread))
+	}
+	say(notify.Alert, "one", "")
+	repeated := say(notify.Alert, "two", say(notify.Alert, "two", ""))
+	wantFiring(t, am, "SchemalagCannotAlert critical, SchemalagCannotAlert critical")
+	say(notify.Resolved, "two", repeated)
+	wantFiring(t, am, "SchemalagCannotAlert critical")
+}

@@ -120,7 +120,7 @@ func age(m Message) string {
 		return "First seen " + since
 	case known && m.Kind.over():
 		return fmt.Sprintf("Lasted %s, until %s", roughly(lag), m.Now.UTC().Format(layout))
-	case lag < time.Second:
+	case lag < time.Second || m.Daemon != "":
 		return "First seen " + since
 	default:
 		return fmt.Sprintf("Lagging for %s, since %s", roughly(lag), since)

@@ -36,6 +36,8 @@ type Message struct {
 	// Link is the link's name, and Route its two ends: "db1/shop → db2/shop".
 	Link  string `json:"link,omitempty"`
 	Route string `json:"route,omitempty"`
+	// Daemon is set in place of those in a message about a process that cannot record or alert. It has no Items.
+	Daemon string `json:"daemon,omitempty"`
 	// Channel, if set, is the Slack channel of whoever owns the matter.
 	Channel string `json:"channel,omitempty"`
 	// Headline is the answer in one sentence. Notifiers add the kind.

@@ -17,11 +17,16 @@ import (
 	"github.com/schemalag/schemalag/internal/store"
 )
 
+// statePatience is how long the state may fail, as for a restart of its server,
+// before the notifiers are told. Tests shorten it.
+var statePatience = time.Minute
+
 // daemon is what the loops of all pairs share.
 type daemon struct {
 	config atomic.Pointer[config.Config]
 	store  *store.Store
 	outbox *outbox.Outbox
+	alarm  *outbox.Alarm
 	log    *slog.Logger
 	board  status.Board
 	shared shared
@@ -54,18 +59,22 @@ func Watch(ctx context.Context, cfg *config.Config, reloads <-chan *config.Confi
 		untidy: make(chan struct{}, 1), rowTurns: make(chan struct{}, parallelRowJobs),
 	}
 	d.config.Store(cfg)
+	newOutbox := outbox.New
+	if place.Shared() {
+		newOutbox = outbox.NewShared
+	}
+	d.outbox = newOutbox(state, cfg.Notifiers(), log)
+	d.alarm = outbox.NewAlarm(d.outbox, status.Self(), statePatience)
 	group, ctx := errgroup.WithContext(ctx)
 	if place.Shared() {
-		d.outbox = outbox.NewShared(state, cfg.Notifiers(), log)
 		leases := newLeases(d)
 		if err := leases.join(ctx); err != nil {
 			return errors.Join(err, state.Close())
 		}
 		group.Go(func() error { return leases.run(ctx) })
-	} else {
-		d.outbox = outbox.New(state, cfg.Notifiers(), log)
 	}
 	group.Go(func() error { d.outbox.Run(ctx); return nil })
+	group.Go(func() error { d.alarm.Run(ctx); return nil })
 	d.apply(ctx, place, cfg)
 	group.Go(func() error { d.tidy(ctx, place); return nil })
 	for _, service := range services {
@@ -135,6 +144,7 @@ func (d *daemon) start(ctx context.Context, pair config.Pair, await func(context
 	go func() {
 		defer close(loop.done)
 		defer stop()
+		defer d.alarm.Forget(pair.Name)
 		if await(ctx); ctx.Err() == nil {
 			newLoop(d, pair).run(ctx)
 		}

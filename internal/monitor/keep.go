@@ -11,6 +11,7 @@ import (
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/incident"
+	"github.com/schemalag/schemalag/internal/outbox"
 	"github.com/schemalag/schemalag/internal/pagelink"
 	"github.com/schemalag/schemalag/internal/store"
 	"github.com/schemalag/schemalag/notify"
@@ -174,10 +175,17 @@ func (l *loop) saveHistory(ctx context.Context) {
 }
 
 // stored reports whether err is nil. It logs when a part begins to fail, and
-// when it works again.
+// when it works again. The alarm hears of every attempt.
 func (l *loop) stored(ctx context.Context, what part, err error) bool {
+	if ctx.Err() != nil {
+		return err == nil
+	}
+	// A disk with no room for a snapshot may still have some for alerts.
+	if what != historyPart {
+		l.alarm.Note(outbox.Task{Pair: l.pair.Name, Name: string(what)}, err)
+	}
 	switch failing := err != nil; {
-	case ctx.Err() != nil || failing == l.failing[what]:
+	case failing == l.failing[what]:
 	case failing:
 		l.failing[what] = true
 		l.log.Error("the state cannot be used; trying again", "for", what, "error", err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/outbox"
 	"github.com/schemalag/schemalag/internal/status"
 	"github.com/schemalag/schemalag/internal/store"
 )
@@ -62,14 +63,16 @@ func (l *leases) join(ctx context.Context) (err error) {
 func (l *leases) run(ctx context.Context) error {
 	defer l.leave(ctx)
 	for ctx.Err() == nil {
+		var err error
 		if l.member == nil {
-			l.rejoin(ctx)
-		} else if err := l.runOnce(ctx); errors.Is(err, store.ErrNewer) {
+			err = l.rejoin(ctx)
+		} else if err = l.runOnce(ctx); errors.Is(err, store.ErrNewer) {
 			return err
 		} else if err != nil {
 			l.log.Error("lost the locks; nothing is watched or sent from here until the state answers again", "error", err)
 			l.lose()
 		}
+		l.alarm.Note(outbox.Task{Name: "holding the locks"}, err)
 		select {
 		case <-ctx.Done():
 		case <-time.After(beat):
@@ -78,13 +81,14 @@ func (l *leases) run(ctx context.Context) error {
 	return nil
 }
 
-func (l *leases) rejoin(ctx context.Context) {
+func (l *leases) rejoin(ctx context.Context) error {
 	if err := l.join(ctx); err != nil {
 		l.log.Debug("the state does not answer yet", "error", err)
-		return
+		return err
 	}
 	l.log.Info("the state answers again")
 	l.regroupedAt = time.Now().Add(regrouping)
+	return nil
 }
 
 func (l *leases) runOnce(ctx context.Context) error {
@@ -175,20 +179,24 @@ func (l *leases) take(ctx context.Context, mine []config.Pair) error {
 			l.pairs[pair.Name] = true
 			l.log.Info("took a pair", "pair", pair.Name)
 		}
-		l.start(l.member.Fence(ctx), pair, l.awaitFormerHolder)
+		l.start(l.member.Fence(ctx), pair, func(ctx context.Context) { l.awaitFormerHolder(ctx, pair.Name) })
 	}
 	return nil
 }
 
 // awaitFormerHolder returns once all that another daemon could still write of a pair has been written.
-func (l *leases) awaitFormerHolder(ctx context.Context) {
+func (l *leases) awaitFormerHolder(ctx context.Context, pair string) {
+	task := outbox.Task{Pair: pair, Name: "taking a pair"}
 	for first := true; ; first = false {
 		err := l.store.Barrier(ctx)
-		if err == nil || ctx.Err() != nil {
+		if ctx.Err() != nil {
+			return
+		}
+		if l.alarm.Note(task, err); err == nil {
 			return
 		}
 		if first {
-			l.log.Error("the state cannot be used; trying again", "for", "taking a pair", "error", err)
+			l.log.Error("the state cannot be used; trying again", "for", task.Name, "error", err)
 		}
 		select {
 		case <-ctx.Done():

@@ -90,7 +90,7 @@ func (d *daemon) warnOfPlace(ctx context.Context, place store.Place, cfg *config
 	}
 	for _, pair := range cfg.Pairs {
 		if own := server(place.Database); own == server(pair.Publisher) || own == server(pair.Subscriber) {
-			d.log.Warn("the state is on a server that is watched, so no alert can be sent while that server is down", "state", place.Database, "pair", pair.Name)
+			d.log.Warn("the state is on a server that is watched, so no link is watched while that server is down", "state", place.Database, "pair", pair.Name)
 			return
 		}
 	}

@@ -96,12 +96,9 @@ func (c *courier) send(ctx context.Context, notifier notify.Notifier, d store.De
 	handle, err := notifier.Send(context.WithoutCancel(ctx), m, handle)
 	c.notBefore = time.Now().Add(pace)
 	c.count(func(s *Stats) {
-		if err != nil {
-			s.Failed++
-			return
+		if s.add(err); err == nil {
+			s.Waiting--
 		}
-		s.Sent++
-		s.Waiting--
 	})
 	failure, _ := errors.AsType[*notify.Error](err)
 	switch {

@@ -1,5 +1,6 @@
 // Package outbox delivers stored messages, at least once and in order, to each
-// notifier at its own pace. docs/alerts.md states the guarantees.
+// notifier at its own pace. docs/alerts.md states the guarantees. Only an [Alarm]
+// sends what is not stored.
 package outbox
 
 import (

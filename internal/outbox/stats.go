@@ -19,10 +19,21 @@ func (o *Outbox) Stats() map[string]Stats {
 	return stats
 }
 
-func (c *courier) count(change func(*Stats)) {
-	c.outbox.mu.Lock()
-	defer c.outbox.mu.Unlock()
-	stats := c.outbox.stats[c.name]
-	change(&stats)
-	c.outbox.stats[c.name] = stats
+// add counts an attempt.
+func (s *Stats) add(err error) {
+	if err != nil {
+		s.Failed++
+	} else {
+		s.Sent++
+	}
 }
+
+func (o *Outbox) count(name string, change func(*Stats)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	stats := o.stats[name]
+	change(&stats)
+	o.stats[name] = stats
+}
+
+func (c *courier) count(change func(*Stats)) { c.outbox.count(c.name, change) }

@@ -125,6 +125,8 @@ func (l *lab) slotDropped(ctx context.Context) error {
 	return l.cluster.awaitStreams(ctx, "the publisher to drop the daemon's slot", 0)
 }
 
+// fillDisk ends well within the minute after which the daemon tells Slack of its
+// state. That message names no item, so the judge would count it as a false alert.
 func fillDisk(_ context.Context, l *lab, e *episode) (course, error) {
 	refused := l.daemon.log.expect("the state cannot be used; trying again")
 	free, err := l.daemon.machine.fill(l.daemon.cmd.Process.Pid)
