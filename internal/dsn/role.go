@@ -1,12 +1,8 @@
 package dsn
 
 import (
-	"net/url"
 	"slices"
-	"strings"
 )
-
-var keywordEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 // As returns the same database under another login. With no password, libpq's
 // other sources are tried, such as ~/.pgpass.
@@ -18,29 +14,15 @@ func (d DSN) As(role, password string) (DSN, error) {
 	if err != nil {
 		return DSN{}, err
 	}
-	f, _ := cut(d.text()) // it has parsed, or is empty
-	var settings []string
-	for _, s := range f.settings {
-		if !slices.Contains([]string{"user", "password", "dbname", "database"}, s.key) {
-			settings = append(settings, s.text)
-		}
-	}
-	add := func(key, value string) {
-		if f.scheme == "" {
-			settings = append(settings, key+"='"+keywordEscaper.Replace(value)+"'")
-		} else {
-			settings = append(settings, key+"="+strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
-		}
-	}
-	if config.Database == "" { // it would follow the role
-		config.Database = config.User
-	}
-	add("dbname", config.Database)
+	f, _ := cut(d.text()) // Parse has accepted it
+	f.user, f.password = "", ""
+	f.settings = slices.DeleteFunc(f.settings, func(s setting) bool {
+		return slices.Contains([]string{"user", "password", "dbname", "database"}, s.key)
+	})
+	add := func(key, value string) { f.settings = append(f.settings, setting{text: key + "=" + f.quote(value)}) }
+	add("dbname", config.Database) // left out, it would follow the role
 	if add("user", role); password != "" {
 		add("password", password)
 	}
-	if f.scheme == "" {
-		return Parse(strings.Join(settings, " "))
-	}
-	return Parse(f.scheme + f.location + "?" + strings.Join(settings, "&"))
+	return Parse(f.String())
 }
