@@ -111,14 +111,9 @@ func Remove(ctx context.Context, sub *pgx.Conn, as Actor, save SaveFile, conditi
 	return n, nil
 }
 
-// Save writes all rows of a table as [Mend] does, inside the caller's transaction,
-// whose settings it leaves as they were. It keeps no lock: the caller takes one first,
-// if the rows are to stay as they were saved.
-func Save(ctx context.Context, tx pgx.Tx, t *catalog.Table, save SaveFile) (int64, error) {
-	return SaveWhere(ctx, tx, t, save, "true")
-}
-
-// SaveWhere is [Save] for the rows that meet a condition, which is SQL.
+// SaveWhere writes the rows of a table that meet a condition, which is SQL, as [Mend] does. It works
+// inside the caller's transaction, whose settings it leaves as they were. It keeps no lock: the
+// caller takes one first, if the rows are to stay as they were saved.
 func SaveWhere(ctx context.Context, tx pgx.Tx, t *catalog.Table, save SaveFile, condition string) (int64, error) {
 	inner, err := tx.Begin(ctx)
 	if err != nil {

@@ -37,7 +37,7 @@ func TestSavedRowsKeepTheirFormat(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if n, err := Save(t.Context(), tx, table, &save); n != 1 || err != nil {
+	if n, err := SaveWhere(t.Context(), tx, table, &save, "true"); n != 1 || err != nil {
 		t.Fatal(n, err)
 	}
 	var zone string
