@@ -49,9 +49,8 @@ func (s *scan) shape(shape *catalog.Shape) (*shaped, error) {
 		s.guards.Miss(sub, shape.Table)
 		return sh, NameTypes(s.ctx, s.Publisher, s.Link.Publisher, sub, shape, sighting.Columns)
 	}
-	if sh.applied = slices.ContainsFunc(s.Link.Reader.Tables, func(t catalog.SubscribedTable) bool {
-		return t.Name == shape.Table && (t.State == catalog.SyncReady || t.State == catalog.SyncSynchronized)
-	}); !sh.applied {
+	t := s.Link.Reader.Table(shape.Table)
+	if sh.applied = t != nil && (t.State == catalog.SyncReady || t.State == catalog.SyncSynchronized); !sh.applied {
 		return sh, nil
 	}
 	past, err := s.pastRisks(shape)

@@ -3,13 +3,11 @@ package doctor
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 //go:embed sql/unreadable.sql
@@ -22,21 +20,14 @@ const (
 	codeLockNotAvailable      = "55P03"
 )
 
-func sqlState(err error) string {
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pgErr.Code
-	}
-	return ""
-}
-
 func (e *exam) catalog(ctx context.Context) {
 	var err error
 	switch e.snapshot, err = catalog.Read(ctx, e.conn); {
 	case err == nil:
 		e.note(Catalog, OK, "The catalog can be read, which is all that check needs to predict trouble and see a halt.")
-	case sqlState(err) == codeInsufficientPrivilege:
+	case pgerr.Code(err) == codeInsufficientPrivilege:
 		e.note(Catalog, Problem, "The role may not read the catalog: %v", err).Grants = e.catalogGrants(ctx)
-	case sqlState(err) == codeLockNotAvailable:
+	case pgerr.Code(err) == codeLockNotAvailable:
 		e.note(Catalog, Unknown, "A catalog is locked, as during VACUUM FULL. Try again later: %v", err)
 	default:
 		e.note(Catalog, Unknown, "The catalog could not be read: %v", err)

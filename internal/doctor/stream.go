@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // The stream takes this many slots and walsenders, and leaves this many free.
@@ -48,7 +49,7 @@ func (e *exam) streaming(ctx context.Context) {
 	switch err := e.replicate(ctx); {
 	case err == nil:
 		e.note(Stream, OK, "A replication connection works.")
-	case sqlState(err) == codeInsufficientPrivilege:
+	case pgerr.Code(err) == codeInsufficientPrivilege:
 		grant := "ALTER ROLE " + e.quotedRole() + " REPLICATION;"
 		if e.facts.RDS {
 			grant = "GRANT rds_replication TO " + e.quotedRole() + ";"
@@ -57,9 +58,9 @@ func (e *exam) streaming(ctx context.Context) {
 	case pooled:
 		e.noStream(Pooler, "a pooler is in the way: %v", err).
 			Fix = []string{"-- Put the server's own host and port in the publisher's connection string, or set stream: off"}
-	case sqlState(err) == codeTooManyConnections:
+	case pgerr.Code(err) == codeTooManyConnections:
 		e.noStream(Stream, "the server has no connection to spare: %v", err)
-	case sqlState(err) != "":
+	case pgerr.Code(err) != "":
 		e.noStream(Stream, "the server refuses a replication connection: %v", err)
 	default:
 		e.note(Stream, Unknown, "A replication connection could not be tried: %v", err)

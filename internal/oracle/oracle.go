@@ -109,8 +109,8 @@ func (s *Session) halt() *diff.Finding {
 
 // subscribed returns the state of a table's initial copy, or "" if it is not subscribed.
 func (s *Session) subscribed(table catalog.Name) catalog.SyncState {
-	if i := slices.IndexFunc(s.Link.Reader.Tables, func(t catalog.SubscribedTable) bool { return t.Name == table }); i >= 0 {
-		return s.Link.Reader.Tables[i].State
+	if t := s.Link.Reader.Table(table); t != nil {
+		return t.State
 	}
 	return ""
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/backlog"
 	"github.com/schemalag/schemalag/internal/incident"
+	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/sqlparse"
 	"github.com/schemalag/schemalag/replication"
 )
@@ -101,7 +102,7 @@ func (s *Session) commit(ctx context.Context, script Script) (uint32, catalog.LS
 		return 0, 0, fmt.Errorf("%w; nothing was committed", err)
 	}
 	if _, err := conn.Exec(ctx, "COMMIT"); err != nil {
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.SeverityUnlocalized == "ERROR" {
+		if refusal := pgerr.Refusal(err); refusal != nil {
 			return 0, 0, fmt.Errorf("%s, at its end: %s; nothing was committed", script.Path, refusal.Message)
 		}
 		return 0, 0, fmt.Errorf("it is not known whether transaction %d was committed: %w", xid, err)

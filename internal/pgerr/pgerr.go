@@ -1,4 +1,4 @@
-// Package pgerr words PostgreSQL's errors without the values of rows that they quote.
+// Package pgerr tells PostgreSQL's errors apart, and words them without the values of rows that they quote.
 package pgerr
 
 import (
@@ -10,7 +10,21 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var quotedValue = regexp.MustCompile(`(?s)["«»„“].*["«»“”]|\d{2,}`)
+// Raised stands for the message of a user's function, which can hold anything.
+const Raised = "a function raised an error, which --show-values shows"
+
+// Where a message has a value: in quotes, which a log may have cut short; after a colon; or as a number that is no type's length.
+var (
+	quotedValue = regexp.MustCompile(`(?s)["«»„“](?:.*["«»“”]|.*)`)
+	afterColon  = regexp.MustCompile(`(?s): .*`)
+	number      = regexp.MustCompile(`(^|[^\w(,]|\s\()-?\d[\w.,]*\b`)
+)
+
+// WithoutValues hides the values in the message of a data exception, whose SQLSTATE begins with 22.
+func WithoutValues(message string) string {
+	message = afterColon.ReplaceAllString(quotedValue.ReplaceAllString(message, "…"), ": …")
+	return number.ReplaceAllString(message, "${1}…")
+}
 
 // Refusal returns the error if it is PostgreSQL's answer to a statement, after which
 // the connection is still usable. Otherwise it returns nil.
@@ -39,11 +53,11 @@ func Explain(err error, showValues bool) string {
 	message := pgErr.Message
 	switch {
 	case !showValues && strings.HasPrefix(pgErr.Routine, "exec_stmt_"): // whichever code it gave
-		message = "a function raised an error, which --show-values shows"
+		message = Raised
 	case showValues || pgErr.Code == dependents || strings.HasPrefix(pgErr.Code, "0A"):
 		message = strings.TrimSuffix(strings.TrimSuffix(message+": "+pgErr.Detail, ": "), ".")
 	case strings.HasPrefix(pgErr.Code, "22"):
-		message = quotedValue.ReplaceAllString(message, "…")
+		message = WithoutValues(message)
 	}
 	return fmt.Sprintf("%s (SQLSTATE %s)", message, pgErr.Code)
 }

@@ -27,10 +27,8 @@ func TestOnlyAWholeSampleClearsAnEdit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var sql string
-	for _, table := range []string{"empty", "small", "long", "wide", "packed"} {
-		sql += "DELETE FROM " + table + " WHERE id = 9;"
-	}
+	const sql = `DELETE FROM empty WHERE id = 9; DELETE FROM small WHERE id = 9; DELETE FROM long WHERE id = 9;
+		DELETE FROM wide WHERE id = 9; DELETE FROM packed WHERE id = 9`
 	var options Options
 	if options.Migration.Subscriber, err = migration.Parse("change.sql", sql, migration.Options{}); err != nil {
 		t.Fatal(err)

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/config"
@@ -81,7 +79,8 @@ func (t *trial) playTo(ctx context.Context, first diff.Side, seeds seeds, end in
 
 // begin judges the twin as production is, which every stage starts from.
 func (p *play) begin(ctx context.Context) (err error) {
-	if err := p.enable(ctx); err != nil {
+	// Subscriptions that production has disabled will get the migration's rows all the same.
+	if err := p.stage.SetEnabled(ctx, true); err != nil {
 		return err
 	}
 	for _, side := range []diff.Side{diff.Publisher, diff.Subscriber} {
@@ -107,19 +106,6 @@ func (p *play) begin(ctx context.Context) (err error) {
 	} else if p.halted {
 		p.doubt(diff.Object{Name: "twin"}, "The twin's subscription does not run, so only the catalogs were judged: "+halt+".",
 			"Repair the older findings first.")
-	}
-	return err
-}
-
-// enable starts the subscriptions that production has disabled. They will get the migration's rows all the same.
-func (p *play) enable(ctx context.Context) error {
-	conn := p.stage.Admin(diff.Subscriber)
-	rows, _ := conn.Query(ctx, "SELECT subname::pg_catalog.text FROM pg_catalog.pg_subscription WHERE NOT subenabled")
-	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	for _, name := range names {
-		if err == nil {
-			_, err = conn.Exec(ctx, diff.Step{Action: diff.EnableSubscription, Object: diff.Object{Name: name}}.SQL())
-		}
 	}
 	return err
 }

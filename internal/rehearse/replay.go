@@ -43,19 +43,9 @@ func inTransaction(ctx context.Context, conn *pgx.Conn, work func(pgx.Tx) error)
 	})
 }
 
-// subscriptions enables or disables all of the twin's.
-func (t *trial) subscriptions(ctx context.Context, action diff.Action) error {
-	rows, _ := t.Admin(diff.Subscriber).Query(ctx, "SELECT subname::text FROM pg_catalog.pg_subscription")
-	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	for i := 0; err == nil && i < len(names); i++ {
-		_, err = t.Admin(diff.Subscriber).Exec(ctx, diff.Step{Action: action, Object: diff.Object{Name: names[i]}}.SQL())
-	}
-	return err
-}
-
 // unseen writes on the twin's publisher so that no subscription gets it.
 func (t *trial) unseen(ctx context.Context, write func() error) error {
-	if err := t.subscriptions(ctx, diff.DisableSubscription); err != nil {
+	if err := t.SetEnabled(ctx, false); err != nil {
 		return err
 	}
 	const idle = `DO $$ BEGIN
@@ -70,7 +60,7 @@ func (t *trial) unseen(ctx context.Context, write func() error) error {
 	if _, err := t.Admin(diff.Publisher).Exec(ctx, pass); err != nil {
 		return err
 	}
-	return t.subscriptions(ctx, diff.EnableSubscription)
+	return t.SetEnabled(ctx, true)
 }
 
 // prepare takes the transaction's own rows out of the sample, and gives the subscriber those that are in its way.

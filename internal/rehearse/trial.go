@@ -86,7 +86,7 @@ func (r *rehearsal) stage(ctx context.Context, subjects []diff.Finding, m mutati
 	if t.Stage, err = r.twin.Deal(ctx, twin.Rows{Quiet: quiet}); err != nil {
 		return nil, err
 	}
-	if err := t.subscriptions(ctx, diff.EnableSubscription); err != nil {
+	if err := t.SetEnabled(ctx, true); err != nil {
 		return nil, err
 	}
 	if t.dir, err = os.MkdirTemp("", "schemalag-rehearsal-"); err != nil {

@@ -18,11 +18,7 @@ func (l Link) subscribed(name catalog.Name) *catalog.SubscribedTable {
 	if l.Reader == nil {
 		return nil
 	}
-	i, found := slices.BinarySearchFunc(l.Reader.Tables, name, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) })
-	if !found {
-		return nil
-	}
-	return &l.Reader.Tables[i]
+	return l.Reader.Table(name)
 }
 
 // hopeless reports whether nothing short of a re-copy gets the subscription past a finding.

@@ -86,8 +86,8 @@ func findings(pub, sub *catalog.Snapshot, v view, include func(catalog.Name) boo
 			reader := *link.Reader
 			reader.Tables = nil
 			for _, name := range slices.SortedFunc(maps.Keys(link.Sent()), catalog.Name.Compare) {
-				if i, ok := slices.BinarySearchFunc(link.Reader.Tables, name, func(t catalog.SubscribedTable, n catalog.Name) int { return t.Name.Compare(n) }); ok {
-					reader.Tables = append(reader.Tables, link.Reader.Tables[i])
+				if t := link.Reader.Table(name); t != nil {
+					reader.Tables = append(reader.Tables, *t)
 				} else if v == refreshed && sub.Table(name) != nil {
 					reader.Tables = append(reader.Tables, catalog.SubscribedTable{Name: name, State: catalog.SyncReady})
 				}

@@ -15,7 +15,6 @@ import (
 	"slices"
 
 	"github.com/schemalag/schemalag/catalog"
-	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/migration"
 	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/report"
@@ -108,9 +107,9 @@ func (p *planner) survey(ctx context.Context, m Migration, originals catalog.Fil
 		if !s.Enabled {
 			return setbackf("The subscription %s is disabled, so no wait would end. Enable it first.", s.Name)
 		}
-		if _, err := b.Admin(diff.Subscriber).Exec(ctx, diff.Step{Action: diff.DisableSubscription, Object: diff.Object{Name: s.Name}}.SQL()); err != nil {
-			return err
-		}
+	}
+	if err := b.SetEnabled(ctx, false); err != nil {
+		return err
 	}
 	if err := p.surveyPublisher(ctx, b, m.Publisher); err != nil {
 		return err

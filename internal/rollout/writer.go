@@ -57,9 +57,7 @@ func (p *play) round(ctx context.Context) error {
 }
 
 func (p *play) subscribed(table catalog.Name) bool {
-	return slices.ContainsFunc(p.now.Subscriber.Subscriptions, func(s *catalog.Subscription) bool {
-		return slices.ContainsFunc(s.Tables, func(t catalog.SubscribedTable) bool { return t.Name == table })
-	})
+	return slices.ContainsFunc(p.now.Subscriber.Subscriptions, func(s *catalog.Subscription) bool { return s.Table(table) != nil })
 }
 
 // halting reports whether a write to the table would have halted the link before the migration too.

@@ -2,7 +2,6 @@ package twin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -10,11 +9,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/sandbox"
 )
 
@@ -132,16 +131,6 @@ func do(ctx context.Context, conn *pgx.Conn, scripts ...string) error {
 	return nil
 }
 
-// refusal returns the error if it is PostgreSQL's answer to a statement, and else nil.
-func refusal(err error) *pgconn.PgError {
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.SeverityUnlocalized == "ERROR" {
-		return refused
-	}
-	return nil
-}
-
-func hasCode(err error, code string) bool { return refusal(err) != nil && refusal(err).Code == code }
-
 // poll calls done until it says so or fails, or patience runs out.
 func poll(ctx context.Context, what string, done func() (bool, error)) error {
 	deadline := time.Now().Add(patience)
@@ -172,7 +161,7 @@ func (h *host) createTemplate(ctx context.Context) error {
 		provider = fmt.Sprintf(" LOCALE_PROVIDER %s %[1]s_LOCALE %s", db.Provider, ident.Literal(db.Locale))
 	}
 	err := create(db.Collate, db.Ctype, provider)
-	if refusal(err) == nil {
+	if pgerr.Refusal(err) == nil {
 		return err
 	}
 	for _, fallback := range [][2]string{{"C.UTF-8", provider}, {"C", provider}, {"C", ""}} {

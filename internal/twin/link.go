@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
@@ -52,6 +53,22 @@ func (s *Stage) disableAsInProduction(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// SetEnabled enables or disables all subscriptions of the stage.
+func (s *Stage) SetEnabled(ctx context.Context, enabled bool) error {
+	s.running.Lock()
+	defer s.running.Unlock()
+	action := diff.DisableSubscription
+	if enabled {
+		action = diff.EnableSubscription
+	}
+	rows, _ := s.sub.keeper.Query(ctx, "SELECT subname::pg_catalog.text FROM pg_catalog.pg_subscription WHERE subenabled <> $1", enabled)
+	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for i := 0; err == nil && i < len(names); i++ {
+		err = do(ctx, s.sub.keeper, diff.Step{Action: action, Object: diff.Object{Name: names[i]}}.SQL())
+	}
+	return err
 }
 
 // unsubscribe drops the subscriptions. Their slots go with the publisher's database.

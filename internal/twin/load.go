@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // madeUpRows is how many rows a table without a sample gets.
@@ -115,7 +116,7 @@ func insert(ctx context.Context, conn *pgx.Conn, all Sample) (Sample, error) {
 	if len(all.Rows) == 0 {
 		return all, nil
 	}
-	if err := do(ctx, conn, all.insertion()); refusal(err) == nil {
+	if err := do(ctx, conn, all.insertion()); pgerr.Refusal(err) == nil {
 		return all, err
 	}
 	accepted, one := all, all
@@ -124,7 +125,7 @@ func insert(ctx context.Context, conn *pgx.Conn, all Sample) (Sample, error) {
 		one.Rows = [][]*string{row}
 		if err := do(ctx, conn, one.insertion()); err == nil {
 			accepted.Rows = append(accepted.Rows, row)
-		} else if refusal(err) == nil {
+		} else if pgerr.Refusal(err) == nil {
 			return Sample{}, err
 		}
 	}
@@ -184,7 +185,7 @@ func (d *database) advanceSequences(ctx context.Context, table *catalog.Table, r
 			}
 		}
 		err := do(ctx, d.writer, fmt.Sprintf("SELECT pg_catalog.setval(s, greatest(%d, pg_catalog.pg_sequence_last_value(s))) FROM CAST(%s AS regclass) s", highest, sequence))
-		if err != nil && refusal(err) == nil { // A sequence that cannot go so far is not in the way.
+		if err != nil && pgerr.Refusal(err) == nil { // A sequence that cannot go so far is not in the way.
 			return err
 		}
 	}

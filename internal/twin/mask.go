@@ -6,15 +6,11 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
-const hiddenMessage = "a function raised an error, whose text may hold sampled values (--sample 0 shows it)"
-
-var (
-	// valueInMessage matches where an error about data has a value: in quotes, after a colon, or as a number.
-	valueInMessage = regexp.MustCompile(`(?s)".*|: .*|\s-?\d[\d.]*\b`)
-	inQuotes       = regexp.MustCompile(`"[^"]*"`)
-)
+var inQuotes = regexp.MustCompile(`"[^"]*"`)
 
 // discreet returns the error without what could be a sampled value.
 func (s *Stage) discreet(refused *pgconn.PgError) *pgconn.PgError {
@@ -25,7 +21,7 @@ func (s *Stage) discreet(refused *pgconn.PgError) *pgconn.PgError {
 	masked.Message, masked.Where, masked.InternalQuery = s.mask(refused.Code, refused.Message), "", ""
 	raised := refused.Routine == "exec_stmt_raise" && refused.Message != staysHome
 	if raised {
-		masked.Message = hiddenMessage
+		masked.Message = pgerr.Raised
 	}
 	// Only errors about definitions are sure to quote no row.
 	if class := refused.Code[:2]; raised || !slices.Contains([]string{"0A", "2B", "42", "55"}, class) {
@@ -40,19 +36,9 @@ func (s *Stage) mask(code, message string) string {
 	case !s.private:
 		return message
 	case code == "P0001" || code == "P0004": // RAISE and ASSERT
-		return hiddenMessage
+		return pgerr.Raised
 	case strings.HasPrefix(code, "22"):
-		return valueInMessage.ReplaceAllStringFunc(message, func(part string) string {
-			switch last := strings.LastIndexByte(part, '"'); {
-			case part[0] == '"' && last > 0 && !strings.Contains(part[last:], ":"):
-				return `"…"` + part[last+1:]
-			case part[0] == '"':
-				return `"…"`
-			case part[0] == ':':
-				return `: "…"`
-			}
-			return " …"
-		})
+		return pgerr.WithoutValues(message)
 	case strings.HasPrefix(code, "23"), strings.HasPrefix(code, "55"): // These quote only tables, columns and constraints.
 		return message
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/migration"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // migrator is a session that runs users' statements.
@@ -37,8 +38,8 @@ func (m *migrator) run(ctx context.Context, s migration.Statement) error {
 	}
 	undo := when(inBlock, "ROLLBACK TO schemalag;") + hearNews
 	err := m.send(ctx, s)
-	for namesRoles && hasCode(err, undefinedObject) && missingRole.MatchString(refusal(err).Message) {
-		name := missingRole.FindStringSubmatch(refusal(err).Message)[1]
+	for namesRoles && pgerr.Code(err) == undefinedObject && missingRole.MatchString(pgerr.Refusal(err).Message) {
+		name := missingRole.FindStringSubmatch(pgerr.Refusal(err).Message)[1]
 		if do(ctx, m.home, "CREATE ROLE "+ident.Quote(name)+" LOGIN;"+m.adoption()) != nil {
 			return err
 		}
@@ -46,7 +47,7 @@ func (m *migrator) run(ctx context.Context, s migration.Statement) error {
 			err = m.send(ctx, s)
 		}
 	}
-	if liftable && hasCode(err, insufficientPrivilege) && (!changesOwner(s) || !strings.HasPrefix(refusal(err).Message, "must be owner")) {
+	if liftable && pgerr.Code(err) == insufficientPrivilege && (!changesOwner(s) || !strings.HasPrefix(pgerr.Refusal(err).Message, "must be owner")) {
 		err = m.lifted(ctx, s, undo)
 	}
 	if err != nil {

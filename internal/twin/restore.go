@@ -10,6 +10,7 @@ import (
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/migration"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // reaching are extensions whose functions open connections or files, or start jobs.
@@ -87,7 +88,7 @@ func (h *host) restore(ctx context.Context, keeper *pgx.Conn) error {
 			continue
 		}
 		err := m.run(ctx, s)
-		switch refused := refusal(err); {
+		switch refused := pgerr.Refusal(err); {
 		case err == nil && s.Begins("CREATE MATERIALIZED VIEW"):
 			refreshes = append(refreshes, "REFRESH MATERIALIZED VIEW "+objectOf(s).String())
 		case err == nil:
@@ -104,7 +105,7 @@ func (h *host) restore(ctx context.Context, keeper *pgx.Conn) error {
 		}
 	}
 	for _, sql := range refreshes { // One that stays empty fails only a migration that reads it.
-		if err := m.send(ctx, migration.Statement{SQL: sql}); err != nil && refusal(err) == nil {
+		if err := m.send(ctx, migration.Statement{SQL: sql}); err != nil && pgerr.Refusal(err) == nil {
 			return err
 		}
 	}
@@ -113,7 +114,7 @@ func (h *host) restore(ctx context.Context, keeper *pgx.Conn) error {
 
 func (h *host) createExtension(ctx context.Context, keeper *pgx.Conn, s migration.Statement) error {
 	err := s.Exec(ctx, keeper.PgConn())
-	if refused := refusal(err); refused != nil {
+	if refused := pgerr.Refusal(err); refused != nil {
 		return h.missingExtension(nameAfter(s, "EXTENSION"), refused.Message)
 	}
 	if err != nil || h.options.Superuser {
@@ -156,7 +157,7 @@ func (h *host) settleOwners(ctx context.Context, keeper *pgx.Conn) error {
 func (h *host) handOver(ctx context.Context, keeper *pgx.Conn) error {
 	err := do(ctx, keeper, h.adoption(), "REASSIGN OWNED BY "+migratorRole+" TO "+ident.Quote(h.owner))
 	// An event trigger can belong only to a superuser, and a migration may have dropped the owner.
-	if hasCode(err, insufficientPrivilege) && h.options.Superuser || hasCode(err, undefinedObject) {
+	if pgerr.Code(err) == insufficientPrivilege && h.options.Superuser || pgerr.Code(err) == undefinedObject {
 		return nil
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // The twin's own roles, beside its superuser. Both are members of all of production's.
@@ -102,7 +103,7 @@ func (h *host) copySettings(ctx context.Context, role string, settings map[strin
 		}
 		// FROM CURRENT keeps a list as it is written.
 		err := do(ctx, h.home, fmt.Sprintf("SELECT pg_catalog.set_config('%s', %s, true); ALTER ROLE %s SET %[1]s FROM CURRENT", name, ident.Literal(value), role))
-		if refusal(err) != nil {
+		if pgerr.Refusal(err) != nil {
 			h.lacks(name+" "+value, h.other.Database.Settings[name] == value)
 		} else if err != nil {
 			return err

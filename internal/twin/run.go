@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/migration"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // staysHome is the refusal of a statement that would make the twin connect elsewhere.
@@ -74,7 +75,7 @@ func (s *Stage) runStatement(ctx context.Context, d *database, statement migrati
 		return s.failure(d, statement, &pgconn.PgError{Severity: "ERROR", SeverityUnlocalized: "ERROR", Code: featureNotSupported, Message: staysHome})
 	}
 	err := d.session.run(ctx, statement)
-	if refused := refusal(err); refused != nil && statement.Begins("CREATE EXTENSION") &&
+	if refused := pgerr.Refusal(err); refused != nil && statement.Begins("CREATE EXTENSION") &&
 		(strings.HasSuffix(refused.Message, "is not available") || strings.HasPrefix(refused.Message, "could not open extension control file")) {
 		return d.missingExtension(nameAfter(statement, "EXTENSION"), "it is not installed")
 	}
@@ -82,7 +83,7 @@ func (s *Stage) runStatement(ctx context.Context, d *database, statement migrati
 }
 
 func (s *Stage) failure(d *database, statement migration.Statement, err error) error {
-	refused := refusal(err)
+	refused := pgerr.Refusal(err)
 	switch {
 	case err == nil:
 		return nil

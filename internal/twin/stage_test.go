@@ -110,7 +110,7 @@ func TestStage(t *testing.T) {
 		}
 		s.run(t, sub, "ALTER TABLE customers ALTER card TYPE int USING NULL")
 		s.run(t, pub, "UPDATE customers SET card = name")
-		s.settle(t, `invalid input syntax for type integer: "…"`)
+		s.settle(t, "invalid input syntax for type integer: …")
 	})
 
 	s = deal(t, built, twin.Rows{NoSample: func(catalog.Name) bool { return true }, Quiet: []catalog.Name{name("events")}})

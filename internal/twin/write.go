@@ -7,6 +7,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/pgerr"
 )
 
 // Written is what [Stage.Write] has done.
@@ -141,7 +142,7 @@ func (v *inventor) assignments() (all []string) {
 func (s *Stage) writeOne(ctx context.Context, ways choices, written *Written) error {
 	for _, way := range ways {
 		tag, err := s.pub.writer.Exec(ctx, way())
-		switch refused := refusal(err); {
+		switch refused := pgerr.Refusal(err); {
 		case err == nil:
 			written.Rows += int(tag.RowsAffected())
 			return nil

@@ -3,19 +3,18 @@ package apply
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/peek"
+	"github.com/schemalag/schemalag/internal/pgerr"
 	"github.com/schemalag/schemalag/internal/repair"
 	"github.com/schemalag/schemalag/internal/rows"
 )
@@ -70,7 +69,7 @@ func (p *pass) transact(ctx context.Context, site *site, group, owed []repair.St
 		})
 	})
 	if err != nil {
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.SeverityUnlocalized == "ERROR" {
+		if pgerr.Refusal(err) != nil {
 			site.journal.Committing = nil
 		}
 		return "", culprit, err
@@ -210,7 +209,7 @@ func (p *pass) patiently(ctx context.Context, site *site, step repair.Step, do f
 	const lockNotAvailable, deadlock = "55P03", "40P01"
 	for try := 1; ; try++ {
 		err := do()
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Code != lockNotAvailable && pgErr.Code != deadlock {
+		if code := pgerr.Code(err); code != lockNotAvailable && code != deadlock {
 			return err
 		} else if try > p.Retries {
 			return refused{fmt.Errorf("its lock was not free in %s of %s", english.Plural(try, "try", "tries"), p.LockTimeout)}

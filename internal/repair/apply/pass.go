@@ -113,7 +113,7 @@ func (p *pass) carryOut(ctx context.Context, group, rest []repair.Step) error {
 	owed, renamed := repair.Renamed(owedAfter(site.journal.Owed, group, rest), group)
 	detail, culprit, err := p.perform(ctx, site, group, owed)
 	deed := report.Deed{Link: title, Steps: group, At: began.UTC(), Took: time.Since(began), Detail: detail}
-	pgErr, fromServer := errors.AsType[*pgconn.PgError](err)
+	pgErr := pgerr.Refusal(err)
 	_, mild := errors.AsType[refused](err)
 	switch {
 	case err == nil:
@@ -126,10 +126,10 @@ func (p *pass) carryOut(ctx context.Context, group, rest []repair.Step) error {
 	case errors.Is(err, errStalled):
 		deed.Failure = err.Error()
 		p.stall(group)
-	case mild || fromServer && pgErr.SeverityUnlocalized == "ERROR":
+	case mild || pgErr != nil:
 		deed.Failure = pgerr.Explain(err, p.ShowValues)
 		attempt := repair.Attempt{Failure: deed.Failure + "."}
-		if fromServer {
+		if pgErr != nil {
 			attempt.Obstacle = obstacle(pgErr)
 			attempt.Unfit = attempt.Obstacle == "" && unfit(pgErr)
 		}
