@@ -108,14 +108,7 @@ func TestRevokedCatalog(t *testing.T) {
 	db.Exec(t, strings.Join(result.Grants(diff.Publisher), "\n"))
 	expect(t, pair, "publisher monitoring advice", "publisher rows advice", "subscriber subscription advice")
 
-	conn := db.Connect(t, "app")
-	snapshot, err := catalog.Read(t.Context(), conn)
-	if err == nil {
-		err = catalog.Deparse(t.Context(), conn, snapshot.Exprs())
-	}
-	if err != nil {
-		t.Error(err)
-	}
+	db.Snapshot(t, "app") // the grants are enough for that
 	if db.Value(t, "SELECT has_column_privilege('app', 'pg_subscription', 'subconninfo', 'SELECT')") != "f" {
 		t.Error("the grants show connection strings")
 	}

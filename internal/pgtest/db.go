@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/sandbox"
 )
 
@@ -117,6 +118,21 @@ func (db *DB) Connect(t testing.TB, role string) *pgx.Conn {
 	}
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn
+}
+
+// Snapshot reads the catalog as the role, with the text of every expression.
+func (db *DB) Snapshot(t testing.TB, role string) *catalog.Snapshot {
+	t.Helper()
+	conn := db.Connect(t, role)
+	defer conn.Close(t.Context())
+	snap, err := catalog.Read(t.Context(), conn)
+	if err == nil {
+		err = catalog.Deparse(t.Context(), conn, snap.Exprs())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return snap
 }
 
 // housekeeping shields our own sessions from settings that a test has changed.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/pattern"
 	"github.com/schemalag/schemalag/internal/pgtest"
 )
@@ -17,19 +16,13 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 func published(t *testing.T, db *pgtest.DB, script string) map[string]*Version {
 	t.Helper()
 	db.Exec(t, script)
-	conn := db.Connect(t, "app")
-	snap, err := catalog.Read(t.Context(), conn)
-	if err == nil {
-		err = catalog.Deparse(t.Context(), conn, snap.Exprs())
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	snap := db.Snapshot(t, "app")
 	captured, versions := Capture(snap, nil, pattern.Filter{}), map[string]*Version{}
 	if captured.Locked != nil {
 		t.Fatalf("locked: %v", captured.Locked)
 	}
 	for _, v := range captured.Versions {
+		var err error
 		if versions[v.Subject.String()], err = Parse(v.Encode()); err != nil {
 			t.Fatalf("%v in\n%s", err, v.Encode())
 		}

@@ -18,15 +18,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func snapshot(t *testing.T, db *pgtest.DB) *catalog.Snapshot {
 	t.Helper()
-	conn := db.Connect(t, "app")
-	snap, err := catalog.Read(t.Context(), conn)
-	if err == nil {
-		err = catalog.Deparse(t.Context(), conn, snap.Exprs())
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return snap
+	return db.Snapshot(t, "app")
 }
 
 // inSchema gives each case of a test a schema of its own in one database.
