@@ -34,7 +34,7 @@ func (a *archive) add(ctx context.Context, state *store.Store, pair string, s *s
 	if s.edition != nil {
 		digest = s.edition.digest
 	}
-	_, err := state.AddDigested(ctx, pair, s.side, s.snap, digest())
+	_, err := state.AddHistory(ctx, pair, s.side, s.snap, digest())
 	return err
 }
 

@@ -61,7 +61,7 @@ func TestSignatureNotes(t *testing.T) {
 		Questions: []signature.Question{questionAbout("payments", "amount", now), questionAbout("payments", "fee", now.AddDate(0, 0, -8))},
 		Asking:    []*signature.Signature{{Table: catalog.Name{Schema: "public", Name: "wages"}, Hidden: true}},
 	}
-	if _, err = state.AddHistory(ctx, "shop", diff.Publisher, database("shop")); err == nil {
+	if _, err = state.AddHistory(ctx, "shop", diff.Publisher, database("shop"), database("shop").Digest()); err == nil {
 		err = state.Signatures("shop").Ask(ctx, store.Origin{}, result, func([]signature.Question) []notify.Message { return nil }, nil)
 	}
 	if err != nil {

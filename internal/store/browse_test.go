@@ -41,7 +41,7 @@ func TestBrowsingTheHistory(t *testing.T) {
 	onBoth(t, func(t *testing.T, place Place) {
 		s, ctx := daemonAt(t, place), t.Context()
 		for i, table := range []string{"a", "b"} {
-			must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", table, i)))
+			must(addHistory(ctx, s, "shop", diff.Publisher, snapshot("db1", table, i)))
 		}
 		check(t, s.Signatures("shop").Ask(ctx, Origin{}, asking(start.Add(24*time.Hour)), unsent, nil))
 		milestones := must(s.BrowseHistory(ctx, Window{Pair: "shop", Limit: 5}))

@@ -1,11 +1,14 @@
 package store
 
 import (
+	"context"
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,4 +72,18 @@ func TestWritesOfSeveralProcessesTakeTurns(t *testing.T) {
 		check(t, group.Wait())
 		equal(t, []int{30}, must(collect(t.Context(), openAt(t, place), only[int], "SELECT revision FROM ack_revision")))
 	})
+}
+
+func TestAReadThatIsCutShortIsNoDamage(t *testing.T) {
+	s := openAt(t, newFolder(t))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := collect(ctx, s, func(n *int) []any {
+		cancel()
+		time.Sleep(50 * time.Millisecond) // database/sql notices in a goroutine of its own
+		return only(n)
+	}, "SELECT revision FROM ack_revision")
+	if errors.Is(err, ErrDamaged) {
+		t.Error(err)
+	}
 }

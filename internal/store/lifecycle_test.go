@@ -85,8 +85,8 @@ func TestPairIsKnownByItsDatabases(t *testing.T) {
 
 		must(s.Tracker("shop").Update(ctx, between("db1", "db2", a), hourly, both, start.Add(time.Second)))
 		check(t, s.Note(ctx, "too early", between("db1", "db2", a), start)) // the daemon has stored no snapshot yet
-		must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "a", 1)))
-		must(s.AddHistory(ctx, "shop", diff.Subscriber, snapshot("db2", "a", 1)))
+		must(addHistory(ctx, s, "shop", diff.Publisher, snapshot("db1", "a", 1)))
+		must(addHistory(ctx, s, "shop", diff.Subscriber, snapshot("db2", "a", 1)))
 		check(t, s.Note(ctx, "too early", between("db1", "db2", a), start))
 		equal(t, 1, rowsIn(t, s, "incidents"))
 		equal(t, noted.ID, must(s.Incidents(ctx, "shop"))[0].ID)

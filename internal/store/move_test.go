@@ -39,7 +39,7 @@ func TestMoveThereAndBack(t *testing.T) {
 		equal(t, 1, len(must(s.Acks(ctx))))
 		check(t, s.Say(ctx, notify.Message{}, []string{"other"}))
 		equal(t, sent.ID+1, must(s.Pending(ctx, "other"))[0].ID)
-		must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "c", 3)))
+		must(addHistory(ctx, s, "shop", diff.Publisher, snapshot("db1", "c", 3)))
 		update(t, s, 2)
 	}
 }

@@ -38,6 +38,14 @@ func (s *Store) wake() {
 	s.queued = make(chan struct{})
 }
 
+// Say queues a message that belongs to no incident.
+func (s *Store) Say(ctx context.Context, m notify.Message, notifiers []string) error {
+	defer s.wake()
+	return s.write(ctx, func(tx *sql.Tx) error {
+		return enqueue(ctx, tx, incident.Change{Messages: []incident.Message{{Message: m}}}, notifiers)
+	})
+}
+
 // Pending returns what waits for a notifier, oldest first.
 func (s *Store) Pending(ctx context.Context, notifier string) ([]Delivery, error) {
 	return collect(ctx, s, func(d *Delivery) []any { return []any{&d.ID, &d.Notifier, &d.Thread} },

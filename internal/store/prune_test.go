@@ -22,12 +22,12 @@ func TestPruneHistory(t *testing.T) {
 			}
 			return minutes
 		}
-		must(s.AddHistory(ctx, "shop", diff.Subscriber, snapshot("db2", "a", 0)))
+		must(addHistory(ctx, s, "shop", diff.Subscriber, snapshot("db2", "a", 0)))
 		check(t, s.SaveLabel(ctx, "shop", catalog.File{Label: "v1", Publisher: snapshot("db1", "labelled", 1)}, false))
 		for n := 2; n < 22; n++ {
-			must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", fmt.Sprint(n), n)))
+			must(addHistory(ctx, s, "shop", diff.Publisher, snapshot("db1", fmt.Sprint(n), n)))
 		}
-		must(s.AddHistory(ctx, "reports", diff.Publisher, snapshot("db1", "2", 2)))
+		must(addHistory(ctx, s, "reports", diff.Publisher, snapshot("db1", "2", 2)))
 		must(s.Tracker("shop").Update(ctx, view(finding("a")), hourly, nil, minute(5).Add(time.Second)))
 		late := must(s.draft(ctx, diff.Publisher, snapshot("db1", "3", 30), snapshot("db1", "3", 30).Digest()))
 

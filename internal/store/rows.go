@@ -1,13 +1,8 @@
 package store
 
 import (
-	"context"
-	"database/sql"
-
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
-	"github.com/schemalag/schemalag/internal/incident"
-	"github.com/schemalag/schemalag/notify"
 )
 
 // RowMemory is what the daemon keeps for comparing rows. It holds no value or key of a row.
@@ -38,12 +33,4 @@ type LinkRows struct {
 	Differing []diff.RowReport `json:"differing,omitempty"`
 	// Unscheduled names the tables of which people were told that the schedule fails for them.
 	Unscheduled []catalog.Name `json:"unscheduled,omitempty"`
-}
-
-// Say queues a message that belongs to no incident.
-func (s *Store) Say(ctx context.Context, m notify.Message, notifiers []string) error {
-	defer s.wake()
-	return s.write(ctx, func(tx *sql.Tx) error {
-		return enqueue(ctx, tx, incident.Change{Messages: []incident.Message{{Message: m}}}, notifiers)
-	})
 }

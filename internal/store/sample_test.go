@@ -54,7 +54,7 @@ func fill(t *testing.T, s *Store) {
 	check(t, s.SaveExhibit(ctx, must(s.AllIncidents(ctx, false))[0].ID, []byte("an exhibit")))
 	check(t, s.SaveMemory(ctx, "shop", memory()))
 	check(t, s.SaveLabel(ctx, "shop", sampleLabel(), false))
-	must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", "b", 2)))
+	must(addHistory(ctx, s, "shop", diff.Publisher, snapshot("db1", "b", 2)))
 	check(t, s.Signatures("shop").Ask(ctx, Origin{}, asking(start), unsent, nil))
 	check(t, s.SaveShadows(ctx, Origin{Database: "shop"}, sampleShadows()))
 	check(t, s.SaveStatus(ctx, sampleStatus()))

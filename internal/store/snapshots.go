@@ -28,13 +28,8 @@ type Entry struct {
 }
 
 // AddHistory stores the snapshot unless the side's latest entry has the same
-// digest, and reports whether it did.
-func (s *Store) AddHistory(ctx context.Context, pair string, side diff.Side, snap *catalog.Snapshot) (bool, error) {
-	return s.AddDigested(ctx, pair, side, snap, snap.Digest())
-}
-
-// AddDigested is [Store.AddHistory] for a caller that has the snapshot's digest.
-func (s *Store) AddDigested(ctx context.Context, pair string, side diff.Side, snap *catalog.Snapshot, digest string) (bool, error) {
+// digest, which is [catalog.Snapshot.Digest], and reports whether it did.
+func (s *Store) AddHistory(ctx context.Context, pair string, side diff.Side, snap *catalog.Snapshot, digest string) (bool, error) {
 	latest, err := s.latest(ctx, pair, side)
 	if err != nil || len(latest) > 0 && latest[0].Digest == digest {
 		return false, err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -18,6 +19,10 @@ func encoded(t *testing.T, file catalog.File) string {
 	var text bytes.Buffer
 	check(t, file.Encode(&text))
 	return text.String()
+}
+
+func addHistory(ctx context.Context, s *Store, pair string, side diff.Side, snap *catalog.Snapshot) (bool, error) {
+	return s.AddHistory(ctx, pair, side, snap, snap.Digest())
 }
 
 func TestRealSnapshotsComeBackWhole(t *testing.T) {
@@ -42,10 +47,10 @@ func TestRealSnapshotsComeBackWhole(t *testing.T) {
 		// Writes and upkeep change no schema, and a second pair shares what is stored.
 		link.Pub.Exec(t, `INSERT INTO "Or.ders" SELECT generate_series(1, 100); VACUUM (FULL, ANALYZE) "Or.ders"; CREATE TEMP TABLE scratch ()`)
 		link.Settle(t)
-		equal(t, false, must(s.AddHistory(ctx, "shop", diff.Publisher, read(link.Pub))))
-		equal(t, false, must(s.AddHistory(ctx, "shop", diff.Subscriber, read(link.Sub))))
-		equal(t, true, must(s.AddHistory(ctx, "reports", diff.Publisher, read(link.Pub))))
-		equal(t, true, must(s.AddHistory(ctx, "chain", diff.Publisher, read(link.Sub))))
+		equal(t, false, must(addHistory(ctx, s, "shop", diff.Publisher, read(link.Pub))))
+		equal(t, false, must(addHistory(ctx, s, "shop", diff.Subscriber, read(link.Sub))))
+		equal(t, true, must(addHistory(ctx, s, "reports", diff.Publisher, read(link.Pub))))
+		equal(t, true, must(addHistory(ctx, s, "chain", diff.Publisher, read(link.Sub))))
 		equal(t, 2, rowsIn(t, s, "catalogs"))
 	})
 }
@@ -58,11 +63,11 @@ func TestHistoryKeepsChangesOnly(t *testing.T) {
 		}
 		var added []bool
 		for minute, schema := range []string{"a", "a", "b", "a", "a"} {
-			added = append(added, must(s.AddHistory(ctx, "shop", diff.Publisher, snapshot("db1", schema, minute+1))))
+			added = append(added, must(addHistory(ctx, s, "shop", diff.Publisher, snapshot("db1", schema, minute+1))))
 		}
 		equal(t, []bool{true, false, true, true, false}, added)
-		equal(t, true, must(s.AddHistory(ctx, "shop", diff.Subscriber, snapshot("db2", "a", 2))))
-		equal(t, true, must(s.AddHistory(ctx, "chain", diff.Publisher, snapshot("db2", "a", 9))))
+		equal(t, true, must(addHistory(ctx, s, "shop", diff.Subscriber, snapshot("db2", "a", 2))))
+		equal(t, true, must(addHistory(ctx, s, "chain", diff.Publisher, snapshot("db2", "a", 9))))
 		equal(t, 3, rowsIn(t, s, "catalogs"))
 
 		want := []*catalog.Snapshot{snapshot("db1", "a", 1), snapshot("db2", "a", 2), snapshot("db1", "b", 3), snapshot("db1", "a", 4)}

@@ -136,6 +136,9 @@ func collect[T any](ctx context.Context, s *Store, fields func(*T) []any, query 
 	for rows.Next() {
 		var item T
 		if err := rows.Scan(fields(&item)...); err != nil {
+			if ctx.Err() != nil { // the end of the context has closed the rows
+				return nil, s.explain(ctx.Err())
+			}
 			return nil, s.engine.damaged(err)
 		}
 		items = append(items, item)

@@ -26,7 +26,7 @@ func (s *site) snapshot(pair string, tables, commented int, comment string) {
 		}
 		snap.Tables = append(snap.Tables, table)
 	}
-	must(s.Store.AddHistory(s.Context(), pair, diff.Publisher, snap))
+	must(s.Store.AddHistory(s.Context(), pair, diff.Publisher, snap, snap.Digest()))
 }
 
 func TestHistoryIsPagedAndFiltered(t *testing.T) {
@@ -64,7 +64,8 @@ func TestLargeSnapshotsAreComparedAFewAtATime(t *testing.T) {
 
 func TestADamagedSnapshotHidesNoOther(t *testing.T) {
 	s := newSite(t)
-	must(s.Store.AddHistory(t.Context(), "shop", diff.Publisher, &catalog.Snapshot{Tables: []*catalog.Table{{Kind: "odd"}}, TakenAt: time.Now()}))
+	odd := &catalog.Snapshot{Tables: []*catalog.Table{{Kind: "odd"}}, TakenAt: time.Now()}
+	must(s.Store.AddHistory(t.Context(), "shop", diff.Publisher, odd, odd.Digest()))
 	s.snapshot("shop", 1, 1, "first")
 	s.snapshot("shop", 1, 1, "second")
 	s.shows("/history", "second", "could not be compared", "damaged snapshot")
