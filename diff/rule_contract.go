@@ -29,7 +29,9 @@ func (r RuleName) OfContract() bool { return strings.HasPrefix(string(r), "contr
 type Promise struct {
 	// Contract is the contract's id.
 	Contract string `json:"contract"`
-	Version  string `json:"version,omitempty"`
+	// Name is the contract's name, if it has one. No finding's ID depends on it.
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
 	// Object is the table or column.
 	Object Object `json:"object"`
 	Owner  string `json:"owner,omitempty"`
@@ -38,6 +40,9 @@ type Promise struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 }
+
+// Title is what people call the contract: its name, or else its id, which can be a UUID.
+func (p Promise) Title() string { return cmp.Or(p.Name, p.Contract) }
 
 // Finding completes a finding about the promise, of which f has the rule, the
 // link and the texts. databases tells the same promise on other databases apart.

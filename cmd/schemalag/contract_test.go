@@ -74,7 +74,10 @@ func TestPaymentsExample(t *testing.T) {
 		want = append(want, step[1])
 		p.finds(2, check, want...)
 	}
-	text := p.run(2, check...).stdout
+	p.write("named.yaml", strings.Replace(p.read("v1.yaml"), "id: payments", "id: 53581432-6c55-4ba2-a65f-72344a91553a\nname: Card payments", 1))
+	text := p.run(2, patiently("contract check named.yaml --state-dir apart")...).stdout
+	contains(t, text, "breaks contract Card payments on public.payments.", "Contract: Card payments 1.0.0")
+	lacks(t, text, "53581432")
 	contains(t, text, "publisher   Mend the writer, and then the rows", "then        schemalag contract check")
 	if strings.Contains(text, "One repair") || strings.Count(text, "- public.payments: ") != 1 {
 		t.Errorf("want a repair for each finding, and one note:\n%s", text)
@@ -110,7 +113,9 @@ func TestContractsThatMustNotRun(t *testing.T) {
 		contains(t, r.stdout+r.stderr, want)
 	}
 	for role, want := range map[string]string{"postgres": "has SUPERUSER", "monitor": "has REPLICATION"} {
-		contains(t, p.run(3, "contract", "check", "v1.yaml", "--contract-role", role).stdout, want)
+		if text := p.run(3, "contract", "check", "v1.yaml", "--contract-role", role).stdout; strings.Count(text, want) != 1 {
+			t.Errorf("want %q once:\n%s", want, text)
+		}
 	}
 	if after := p.link.Pub.Value(t, rows); after != before {
 		t.Errorf("the rows were %s, and are %s", before, after)

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/schemalag/schemalag/internal/spelling"
 	"github.com/schemalag/schemalag/internal/yamlfile"
 )
 
@@ -114,10 +115,10 @@ var plainKey = regexp.MustCompile(`^[\pL_ .-]{1,30}$`)
 // comma has split a value inside braces.
 func (d document) unknown(known keys, key *yaml.Node, split bool) {
 	if split || !plainKey.MatchString(key.Value) || looksSecret.MatchString(key.Value) {
-		d.fail(d.line(key.Line), errors.New("unknown key; "+suggest("", known.names())))
+		d.fail(d.line(key.Line), errors.New("unknown key; "+spelling.Suggest("", known.names())))
 		return
 	}
-	d.fail(d.line(key.Line), fmt.Errorf("unknown key %q; %s", key.Value, suggest(key.Value, known.names())))
+	d.fail(d.line(key.Line), fmt.Errorf("unknown key %q; %s", key.Value, spelling.Suggest(key.Value, known.names())))
 }
 
 func (k keys) names() []string { return slices.Sorted(maps.Keys(k)) }

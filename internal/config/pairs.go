@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/pattern"
+	"github.com/schemalag/schemalag/internal/spelling"
 )
 
 // maxPatterns counts a top-level pattern once for every link.
@@ -96,7 +94,7 @@ func (l *loader) choose(links []link, selected []string) []link {
 		case len(links) == 0:
 			l.fail("--link", fmt.Errorf("there is no link %q, as no config file names any", name))
 		case !slices.Contains(names, name):
-			l.fail("--link", fmt.Errorf("there is no link %q; %s", name, suggest(name, names)))
+			l.fail("--link", fmt.Errorf("there is no link %q; %s", name, spelling.Suggest(name, names)))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(links), func(k link) bool {
@@ -147,22 +145,4 @@ func (l *loader) filter(levels ...link) pattern.Filter {
 	f, err := pattern.NewFilter(include, exclude)
 	l.fail("patterns", err)
 	return f
-}
-
-// suggest ends the sentence that says that word is not one of known.
-func suggest(word string, known []string) string {
-	const maxListed = 12
-	best, least := "", len(word)/3+2
-	for _, k := range known {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(k)); d < least {
-			best, least = k, d
-		}
-	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("did you mean %q?", best)
-	case len(known) > maxListed:
-		return fmt.Sprintf("expected %s or one of %d more", strings.Join(known[:maxListed], ", "), len(known)-maxListed)
-	}
-	return "expected one of " + strings.Join(known, ", ")
 }

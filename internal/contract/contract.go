@@ -6,6 +6,7 @@
 package contract
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -18,7 +19,7 @@ type Place struct {
 	Line int
 }
 
-// Contract is one version of a contract.
+// Contract is one version of a contract. It is never changed once it is read, so goroutines may share it.
 type Contract struct {
 	Place
 	// ID is equal in all versions of a contract.
@@ -35,7 +36,12 @@ type Contract struct {
 
 	// text is the file, which [Site.Resolve] reads again.
 	text string
+	// resolution is set on what that returns.
+	resolution *resolution
 }
+
+// Title is its name, or else its id.
+func (c *Contract) Title() string { return cmp.Or(c.Name, c.ID) }
 
 // Status is where a version stands in its life, in lower case. Any word is allowed.
 type Status string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemalag/schemalag/internal/spelling"
 	"github.com/schemalag/schemalag/internal/sqlparse"
 )
 
@@ -28,7 +29,7 @@ func (l linter) example(t *Table, c *Column, e Example) {
 func (l linter) inputs(t *Table, c *Column, e Example, name string) {
 	used := t.inputNames(c)
 	for _, field := range e.Input {
-		switch near := nearest(field.Name, used); {
+		switch near := spelling.Nearest(field.Name, used); {
 		case slices.Contains(used, field.Name):
 		case near != "":
 			l.gap(e.Place, ExamplesPart, "%s has the input %q, which no writer uses; did you mean %q?", name, field.Name, near)

@@ -38,7 +38,7 @@ func Load(paths ...string) ([]*Contract, []Fault) {
 		if total += len(text); total > maxTotal {
 			return contracts, append(faults, fileFault(file, fmt.Errorf("the contracts together are larger than the limit of %d MiB; this and later files are not read", maxTotal>>20)))
 		}
-		c, wrong := parse(file, text, nil)
+		c, wrong := parse(file, text, nowhere)
 		if faults = append(faults, wrong...); c == nil {
 			continue
 		}

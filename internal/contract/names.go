@@ -6,23 +6,70 @@ import (
 	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
-	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
 )
 
 // Resolve returns the contracts with names as the site has them. A name with capitals
 // and no quotes stays as it is written, unless the site has it only in lower case.
 // A table with no schema gets that of [Site.Find], also in the SQL of its rules.
+//
+// Given its own results, it reads again only those whose names have come or gone since.
 func (s Site) Resolve(contracts []*Contract) []*Contract {
 	resolved := slices.Clone(contracts)
 	for i, c := range contracts {
-		// Two names may turn out to be one, which is a fault. Then the names stay as they are.
-		if again, _ := parse(c.File, c.text, &s); again != nil {
-			resolved[i] = again
+		if c.resolution != nil && c.resolution.holdsAt(s) {
+			continue
 		}
+		r := &resolution{written: c, answers: map[lookup]catalog.Name{}}
+		if c.resolution != nil {
+			r.written = c.resolution.written
+		}
+		again, _ := parse(c.File, c.text, func(l lookup) catalog.Name {
+			r.answers[l] = s.locate(l)
+			return r.answers[l]
+		})
+		if again == nil { // two names have turned out to be one, so they stay as they are written
+			again = new(*r.written)
+		}
+		again.resolution, resolved[i] = r, again
 	}
 	return resolved
 }
+
+// lookup asks a site for a table, with the column unless that is empty.
+type lookup struct {
+	table  catalog.Name
+	column string
+}
+
+// resolution is all that a resolved contract depends on.
+type resolution struct {
+	written *Contract
+	answers map[lookup]catalog.Name
+}
+
+func (r *resolution) holdsAt(s Site) bool {
+	for l, answer := range r.answers {
+		if s.locate(l) != answer {
+			return false
+		}
+	}
+	return true
+}
+
+// locate returns the table's name as the site has it, or zero if neither side has what is asked for.
+func (s Site) locate(l lookup) catalog.Name {
+	name := s.Find(l.table)
+	for _, side := range s.Sides() {
+		if t := s.Snapshot(side).Table(name); t != nil && (l.column == "" || t.Column(l.column) != nil) {
+			return name
+		}
+	}
+	return catalog.Name{}
+}
+
+// nowhere stands for a site that has no table.
+func nowhere(lookup) catalog.Name { return catalog.Name{} }
 
 const quotedName = `"(?:[^"]|"")+"`
 
@@ -81,8 +128,8 @@ func (r *reader) tableName(e entry, parts []string) catalog.Name {
 		}
 	}
 	for _, name := range candidates {
-		if r.site != nil && r.site.has(r.site.Find(name), "") {
-			return r.site.Find(name)
+		if found := r.locate(lookup{table: name}); found != (catalog.Name{}) {
+			return found
 		}
 	}
 	return candidates[0]
@@ -91,7 +138,7 @@ func (r *reader) tableName(e entry, parts []string) catalog.Name {
 func (r *reader) columnName(table catalog.Name, written string) string {
 	candidates := spellings(written)
 	for _, name := range candidates {
-		if r.site != nil && r.site.has(table, name) {
+		if r.locate(lookup{table, name}) != (catalog.Name{}) {
 			return name
 		}
 	}
@@ -107,12 +154,4 @@ func (r *reader) qualifiedColumn(e entry, own catalog.Name) (table catalog.Name,
 	}
 	table = r.tableName(e, parts[:last])
 	return table, r.columnName(table, parts[last])
-}
-
-// has reports whether either side has the table, with the column unless that is empty.
-func (s Site) has(name catalog.Name, column string) bool {
-	return slices.ContainsFunc(s.Sides(), func(side diff.Side) bool {
-		t := s.Snapshot(side).Table(name)
-		return t != nil && (column == "" || t.Column(column) != nil)
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/schemalag/schemalag/catalog"
+	"github.com/schemalag/schemalag/internal/spelling"
 	"github.com/schemalag/schemalag/internal/yamlfile"
 )
 
@@ -26,7 +27,7 @@ const (
 
 // Parse reads one contract. file names it in places. The error joins a [Fault] for each thing that is wrong.
 func Parse(file, text string) (*Contract, error) {
-	c, faults := parse(file, text, nil)
+	c, faults := parse(file, text, nowhere)
 	errs := make([]error, len(faults))
 	for i, f := range faults {
 		errs[i] = f
@@ -34,8 +35,8 @@ func Parse(file, text string) (*Contract, error) {
 	return c, errors.Join(errs...)
 }
 
-func parse(file, text string, site *Site) (*Contract, []Fault) {
-	r := &reader{file: file, site: site}
+func parse(file, text string, locate func(lookup) catalog.Name) (*Contract, []Fault) {
+	r := &reader{file: file, locate: locate}
 	c := r.document(text)
 	byLine := func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) }
 	if len(r.faults) > 0 {
@@ -74,7 +75,7 @@ func (r *reader) readable(root entry) bool {
 	switch m := apiVersion.FindStringSubmatch(r.word(version)); {
 	case !version.exists() || !kind.exists():
 		r.fail(root.Place, notAContract)
-	case fold(r.word(kind)) != "datacontract":
+	case spelling.Fold(r.word(kind)) != "datacontract":
 		r.fail(kind.Place, "the kind is %.60q, and only DataContract is read", r.word(kind))
 	case m == nil:
 		r.fail(version.Place, "apiVersion is %.60q; only v3.0 to v3.2 of the Open Data Contract Standard are read", r.word(version))
@@ -87,7 +88,7 @@ func (r *reader) readable(root entry) bool {
 // peek returns one entry of a mapping, whatever the others are.
 func (r *reader) peek(e entry, key string) entry {
 	for _, child := range r.entries(e) {
-		if fold(child.key) == fold(key) {
+		if spelling.Fold(child.key) == spelling.Fold(key) {
 			return child
 		}
 	}
@@ -128,7 +129,7 @@ func (r *reader) contract(root entry) *Contract {
 func (r *reader) serverSchema(servers entry) string {
 	var schemas []string
 	for _, server := range r.list(servers) {
-		if strings.HasPrefix(fold(r.word(r.peek(server, "type"))), "postgres") {
+		if strings.HasPrefix(spelling.Fold(r.word(r.peek(server, "type"))), "postgres") {
 			schemas = append(schemas, r.word(r.peek(server, "schema")))
 		}
 	}
@@ -153,7 +154,7 @@ func (r *reader) table(e entry, inherited Owner) *Table {
 	var key []*Column
 	for _, item := range r.list(f["properties"]) {
 		fields := r.fields(item, columnKeys)
-		if fold(r.word(fields["semanticType"])) == "measure" {
+		if spelling.Fold(r.word(fields["semanticType"])) == "measure" {
 			continue // an aggregate, and no column
 		}
 		column := r.column(item, fields, t)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/schemalag/schemalag/internal/spelling"
 	"github.com/schemalag/schemalag/internal/sqlparse"
 )
 
@@ -60,12 +61,12 @@ var logicalTypes = []Logical{String, Date, Timestamp, Time, Number, Integer, Obj
 
 func (r *reader) logical(e entry) Logical {
 	word := r.text(e)
-	if fold(word) == "map" {
+	if spelling.Fold(word) == "map" {
 		return Object
 	}
 	logical := among(word, logicalTypes)
 	if logical == "" && word != "" {
-		r.fail(e.Place, "unknown logicalType %.60q; %s", word, suggest(word, logicalTypes))
+		r.fail(e.Place, "unknown logicalType %.60q; %s", word, spelling.Suggest(word, logicalTypes))
 	}
 	return logical
 }

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/schemalag/schemalag/internal/config"
+	"github.com/schemalag/schemalag/internal/spelling"
 	"github.com/schemalag/schemalag/internal/yamlfile"
 )
 
@@ -33,7 +34,7 @@ func (r *reader) teamOwner(team entry) string {
 	for _, member := range r.list(members) {
 		f := r.fields(member, memberKeys)
 		who := cmp.Or(r.text(f["username"]), r.text(f["name"]))
-		if who != "" && strings.Contains(fold(r.word(f["role"])), "owner") && !f["dateOut"].given() {
+		if who != "" && strings.Contains(spelling.Fold(r.word(f["role"])), "owner") && !f["dateOut"].given() {
 			return who
 		}
 	}
@@ -46,7 +47,7 @@ func (r *reader) supportChannel(support entry) string {
 	byScope := map[string]string{}
 	for _, item := range r.list(support) {
 		f := r.fields(item, supportKeys)
-		tool, scope := fold(r.word(f["tool"])), fold(r.word(f["scope"]))
+		tool, scope := spelling.Fold(r.word(f["tool"])), spelling.Fold(r.word(f["scope"]))
 		if tool == "slack" || tool == "" && strings.HasPrefix(r.word(f["channel"]), "#") {
 			channel := r.channel(f["channel"])
 			first, byScope[scope] = cmp.Or(first, channel), cmp.Or(byScope[scope], channel)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/ident"
+	"github.com/schemalag/schemalag/internal/spelling"
 )
 
 var (
@@ -36,9 +37,9 @@ func foreign(at Place, why string) Rule { return Rule{Place: at, Metric: Foreign
 func (r *reader) rule(e entry, table catalog.Name, column *Column) Rule {
 	f := r.fields(e, ruleKeys)
 	var rule Rule
-	switch kind := fold(r.word(f["type"])); {
+	switch kind := spelling.Fold(r.word(f["type"])); {
 	case kind != "" && !slices.Contains(ruleTypes, kind):
-		r.fail(f["type"].Place, "unknown type of rule %.60q; %s", r.word(f["type"]), suggest(kind, ruleTypes))
+		r.fail(f["type"].Place, "unknown type of rule %.60q; %s", r.word(f["type"]), spelling.Suggest(kind, ruleTypes))
 	case kind == "custom" || kind == "" && f["engine"].given():
 		rule = foreign(e.Place, "a rule for "+cmp.Or(r.word(f["engine"]), "another engine"))
 	case kind == "sql" || kind == "" && f["query"].exists():
@@ -60,8 +61,8 @@ func (r *reader) libraryRule(e entry, f map[string]entry, column *Column) Rule {
 	word := r.word(name)
 	rule := Rule{Metric: metrics[among(word, metricNames)]}
 	if rule.Metric == "" {
-		if nearest(word, metricNames) != "" {
-			r.fail(name.Place, "unknown %s %q; %s", name.key, word, suggest(word, metricNames))
+		if spelling.Nearest(word, metricNames) != "" {
+			r.fail(name.Place, "unknown %s %q; %s", name.key, word, spelling.Suggest(word, metricNames))
 		}
 		return r.notRun(e, "a rule whose metric the standard does not define")
 	}
@@ -95,11 +96,11 @@ func (r *reader) notRun(e entry, why string) Rule {
 
 // measured gives a rule its bounds. One that counts bad values allows none unless it says so.
 func (r *reader) measured(e entry, f map[string]entry, rule Rule) Rule {
-	switch unit := fold(r.word(f["unit"])); {
+	switch unit := spelling.Fold(r.word(f["unit"])); {
 	case slices.Contains([]string{"percent", "percentage", "%"}, unit):
 		rule.Percent = rule.Metric != QueryResult
 	case rule.Metric != QueryResult && !slices.Contains([]string{"", "rows", "row", "count"}, unit):
-		r.fail(f["unit"].Place, "unknown unit %.60q; %s", unit, suggest(unit, []string{"rows", "percent"}))
+		r.fail(f["unit"].Place, "unknown unit %.60q; %s", unit, spelling.Suggest(unit, []string{"rows", "percent"}))
 	}
 	if rule.Bounds = r.bounds(f); len(rule.Bounds) > 0 {
 		return rule
@@ -135,7 +136,7 @@ func (r *reader) bounds(f map[string]entry) []Bound {
 // number takes true for 1 and false for 0, since a query may return either.
 func (r *reader) number(e entry) *big.Rat {
 	text := r.word(e)
-	digits := cmp.Or(map[string]string{"true": "1", "false": "0"}[fold(text)], plainNumber(text))
+	digits := cmp.Or(map[string]string{"true": "1", "false": "0"}[spelling.Fold(text)], plainNumber(text))
 	n, ok := new(big.Rat).SetString(digits)
 	if !ok {
 		r.fail(e.Place, "%s: want a number, as in 1000 or 0.5, not %.60q", e.key, text)
@@ -153,7 +154,7 @@ func (r *reader) query(rule, e entry, table catalog.Name, column *Column) *SQL {
 		r.fail(rule.Place, "the rule has no query")
 	}
 	return r.sql(e, placeholder.ReplaceAllStringFunc(text, func(match string) string {
-		switch fold(placeholder.FindStringSubmatch(match)[1]) {
+		switch spelling.Fold(placeholder.FindStringSubmatch(match)[1]) {
 		case "":
 			return match
 		case "object", "table", "model":

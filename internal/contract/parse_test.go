@@ -232,6 +232,16 @@ func TestResolve(t *testing.T) {
 		c := mustParse(t, head+"schema: [{name: '"+written+"', properties: [{name: Value, quality: [{query: 'SELECT {property} FROM {object}', mustBe: 0}]}]}]")
 		same(t, want, site.Resolve([]*Contract{c})[0].Tables[0].Columns[0].Rules[0].Query.SQL)
 	}
+	// A contract is read again only if one of its names has come or gone.
+	first := site.Resolve([]*Contract{mustParse(t, head+"schema: [{name: Folded, properties: [{name: Value}]}]")})
+	with := func(tables ...*catalog.Table) Site {
+		return Site{File: catalog.File{Subscriber: &catalog.Snapshot{Schemas: site.Subscriber.Schemas, Tables: tables}}}
+	}
+	same(t, true, with(table("sales", "folded", "value")).Resolve(first)[0] == first[0])
+	same(t, "Value", with(table("sales", "folded", "Value")).Resolve(first)[0].Tables[0].Columns[0].Name)
+	same(t, "public.folded", with(table("public", "folded", "value")).Resolve(first)[0].Tables[0].Name.String())
+	same(t, `"Folded"`, with().Resolve(first)[0].Tables[0].Name.String())
+
 	c := mustParse(t, withColumn("")+"servers: [{type: postgres, schema: sales}, {type: snowflake, schema: other}]")
 	same(t, "sales.t", c.Tables[0].Name.String())
 }

@@ -9,15 +9,17 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/contract/fence"
+	"github.com/schemalag/schemalag/internal/spelling"
 	"github.com/schemalag/schemalag/internal/yamlfile"
 )
 
 // reader turns the nodes of one file into a contract. It goes on after a fault, to report the others too.
 type reader struct {
 	file string
-	// site, if it is not nil, decides between the ways to read a name.
-	site *Site
+	// locate decides between the ways to read a name.
+	locate func(lookup) catalog.Name
 	// schema is that of the tables whose names have none.
 	schema           string
 	faults, doubts   []Fault
@@ -118,8 +120,8 @@ func (r *reader) unknown(e entry, v vocabulary, inBraces bool) {
 		r.fail(e.Place, "the standard has no key %q; write it under customProperties, as {property: %s, value: ...}", e.key, custom)
 	case inBraces && yamlfile.IsNull(e.node):
 		r.fail(e.Place, "%.60q stands alone inside braces; put a value that has a comma in quotes", e.key)
-	case v.closed || nearest(e.key, v.read) != "":
-		r.fail(e.Place, "unknown key %.60q; %s", e.key, suggest(e.key, v.read))
+	case v.closed || spelling.Nearest(e.key, v.read) != "":
+		r.fail(e.Place, "unknown key %.60q; %s", e.key, spelling.Suggest(e.key, v.read))
 	default:
 		r.doubt(e.Place, "%.60q is not a key that the standard has here, and is not read", e.key)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
@@ -77,7 +78,8 @@ func (s Site) Promise(of Subject) diff.Promise {
 		object.Column, owner, place = of.Column.Name, of.Column.Owner, of.Column.Place
 	}
 	return diff.Promise{
-		Contract: c.ID, Version: c.Version, Object: object, Owner: owner.Name, Channel: owner.Channel, File: place.File, Line: place.Line,
+		Contract: c.ID, Name: c.Name, Version: c.Version, Object: object,
+		Owner: owner.Name, Channel: owner.Channel, File: place.File, Line: place.Line,
 	}
 }
 
@@ -144,6 +146,7 @@ func Merge(findings []diff.Finding) []diff.Finding {
 	}
 	merged := make([]diff.Finding, 0, len(groups))
 	for _, group := range groups {
+		group = slices.DeleteFunc(slices.Clone(group), func(f diff.Finding) bool { return givenAsReason(f, group) })
 		slices.SortStableFunc(group, diff.Order)
 		f := group[0]
 		for _, other := range group[1:min(shown, len(group))] {
@@ -156,4 +159,12 @@ func Merge(findings []diff.Finding) []diff.Finding {
 	}
 	slices.SortFunc(merged, func(a, b diff.Finding) int { return cmp.Or(diff.Order(a, b), cmp.Compare(a.ID, b.ID)) })
 	return merged
+}
+
+// givenAsReason reports whether another finding ends with this one's message, as
+// when a refused login has kept both the rows and the examples from being checked.
+func givenAsReason(f diff.Finding, others []diff.Finding) bool {
+	return f.Impact == diff.Open && slices.ContainsFunc(others, func(other diff.Finding) bool {
+		return strings.HasSuffix(strings.ToLower(other.Message), ": "+strings.ToLower(f.Message))
+	})
 }

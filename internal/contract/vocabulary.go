@@ -3,6 +3,8 @@ package contract
 import (
 	"slices"
 	"strings"
+
+	"github.com/schemalag/schemalag/internal/spelling"
 )
 
 // vocabulary is the keys that a mapping may have in any of the standard's versions 3.0 to 3.2.
@@ -69,14 +71,14 @@ func (r *reader) custom(e entry, known []string) map[string]entry {
 		f := r.fields(item, customKeys)
 		written := r.word(f["property"])
 		name := among(written, known)
-		decimal = decimal || fold(written) == "precision"
+		decimal = decimal || spelling.Fold(written) == "precision"
 		switch first, repeated := found[name]; {
 		case written == "":
 			r.fail(item.Place, "a custom property is written {property: NAME, value: VALUE}")
 		case name == "" && among(written, allCustom) != "":
 			r.doubt(item.Place, "the custom property %q is not read in this place", written)
-		case name == "" && nearest(written, known) != "":
-			r.doubt(item.Place, "the custom property %q is not read; %s", written, suggest(written, known))
+		case name == "" && spelling.Nearest(written, known) != "":
+			r.doubt(item.Place, "the custom property %q is not read; %s", written, spelling.Suggest(written, known))
 		case name == "":
 		case repeated:
 			r.fail(item.Place, "%s is already set on line %d", name, first.Line)

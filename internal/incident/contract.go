@@ -136,7 +136,7 @@ func reachFacts(group []*Incident) (facts []notify.Fact) {
 			return strings.TrimSpace(text(f.Promise))
 		})
 	}
-	add("Contract", ofPromise(func(p *diff.Promise) string { return p.Contract + " " + p.Version }), 0)
+	add("Contract", ofPromise(func(p *diff.Promise) string { return p.Title() + " " + p.Version }), 0)
 	add("Owner", ofPromise(func(p *diff.Promise) string { return p.Owner + " " + p.Channel }), 0)
 
 	var dependents []string

@@ -2,6 +2,7 @@ package incident
 
 import (
 	"testing"
+	"time"
 
 	"github.com/schemalag/schemalag/diff"
 )
@@ -80,5 +81,20 @@ func TestContractIncidentsEndOnlyWhenCheckedAgain(t *testing.T) {
 			play("daemon", c.daemon, func(d *daemon, findings ...diff.Finding) { d.check(findings...) })
 			play("command", c.command, func(d *daemon, findings ...diff.Finding) { d.note(false, findings...) })
 		})
+	}
+}
+
+func TestAnEndingCallsAContractByItsName(t *testing.T) {
+	for column, want := range map[string]string{"amount": " on public.payments.amount", "": ""} {
+		f := promised("contract-no-retirement", column)
+		f.Promise.Name = "Card payments"
+		now, view := time.Now(), View{Links: map[string]Link{link: {}}, Contracts: versions(false, "1", "2"), Findings: []diff.Finding{f}}
+		l := NewLedger("shop", nil, nil, nil)
+		l.Apply(l.Next(view, nil, Policy{}, now))
+		view.Findings = nil
+		got := l.Next(view, nil, Policy{}, now.Add(time.Minute)).Messages
+		if want = link + ": contract Card payments holds again" + want; len(got) != 1 || got[0].Headline != want {
+			t.Errorf("got %+v, want %q", got, want)
+		}
 	}
 }

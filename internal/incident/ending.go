@@ -108,6 +108,10 @@ func (r *round) ending(kind notify.Kind, repaired []*Incident, dropped int) noti
 	lead := &repaired[0].Finding
 	subject := subject(repaired)
 	others, sameObject := r.remaining(repaired)
+	var onPromised string
+	if onTable(lead) { // otherwise the object is the contract's id
+		onPromised = " on " + subject
+	}
 	switch {
 	case repaired[0].Blind:
 		m.Headline = lead.Link + " can be checked again"
@@ -116,9 +120,9 @@ func (r *round) ending(kind notify.Kind, repaired []*Incident, dropped int) noti
 	case sameObject:
 		m.Headline = fmt.Sprintf("%s: %s is gone from %s, but another finding stands there", lead.Link, lead.Rule, subject)
 	case repaired[0].Kept():
-		m.Headline = fmt.Sprintf("%s: contract %s holds again on %s", lead.Link, lead.Promise.Contract, subject)
+		m.Headline = fmt.Sprintf("%s: contract %s holds again%s", lead.Link, lead.Promise.Title(), onPromised)
 	case lead.Promise != nil && lead.Impact.Trouble():
-		m.Headline = fmt.Sprintf("%s: %s %s no longer promises what was broken on %s", lead.Link, lead.Promise.Contract, lead.Promise.Version, subject)
+		m.Headline = fmt.Sprintf("%s: %s %s no longer promises what was broken%s", lead.Link, lead.Promise.Title(), lead.Promise.Version, onPromised)
 	case !onTable(lead):
 		m.Headline = fmt.Sprintf("%s: %s is gone%s", lead.Link, lead.Rule, andMore(len(repaired)-1))
 	case slices.Contains([]diff.RuleName{"row-conflict", "unexplained-halt", "sync-failing"}, lead.Rule): // the catalogs never differed

@@ -173,12 +173,11 @@ func (l *loop) withContracts(out Outcome) Outcome {
 	w := &l.contracts
 	if out.held.pending {
 		shadowing := l.applied.ShadowSchedule != nil
-		if out.add(w.checks.result); shadowing {
-			out.add(w.shadows.result)
+		if out.addTraced(w.checks.result); shadowing {
+			out.addTraced(w.shadows.result)
 		}
 		out.held.pending = !w.checks.settled || shadowing && !w.shadows.settled || w.outdated(out.Findings)
 		out.held.shadowed = shadowing
-		out.trace()
 	}
 	return out
 }

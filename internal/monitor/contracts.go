@@ -67,6 +67,7 @@ func (c *checker) holdStructure(ctx context.Context, out *Outcome) bool {
 	}
 	h, ok := c.site(ctx, links, c.binder.contracts)
 	if ok {
+		c.binder.contracts = h.contracts // which spares the next judgement the parsing
 		out.hold(h)
 		out.add(unreadable(h.site, c.binder.faults))
 	}
@@ -102,11 +103,16 @@ func (o *Outcome) add(r contract.Result) {
 	o.held.count += r.Held
 }
 
+// addTraced is [Outcome.add] for an outcome that has been traced.
+func (o *Outcome) addTraced(r contract.Result) {
+	r.Findings = slices.Clone(r.Findings)
+	diff.Radius(r.Findings, o.Subscriber, o.Promises)
+	o.add(r)
+}
+
 // trace gives every finding its blast radius.
 func (o *Outcome) trace() {
-	if len(o.Findings) > 0 {
-		diff.Radius(o.Findings, o.Subscriber, o.Promises)
-	}
+	diff.Radius(o.Findings, o.Subscriber, o.Promises)
 	for _, link := range o.Links {
 		diff.Radius(link.Findings, o.Subscriber, o.Promises)
 	}
@@ -128,9 +134,8 @@ func (o *Outcome) finishContracts(ctx context.Context, state *store.Store, showV
 	run := newRun(o.held.site, o.Pair)
 	defer run.Close()
 	run.ShowValues = showValues
-	o.add(runSQL(ctx, run, o.held.contracts, state))
+	o.addTraced(runSQL(ctx, run, o.held.contracts, state))
 	o.held.pending, o.held.private = false, showValues
-	o.trace()
 }
 
 // RunContracts completes outcomes of [Check] with what the SQL of their pairs' contracts shows.
@@ -163,6 +168,7 @@ func CheckContracts(ctx context.Context, pair config.Pair, state *store.Store, c
 	}
 	h.alone = true
 	out.hold(h)
+	out.trace()
 	out.finishContracts(ctx, state, showValues)
 	return out
 }

@@ -96,7 +96,7 @@ func promised(p *diff.Promise) string {
 	if p == nil {
 		return ""
 	}
-	return fmt.Sprintf("contract %s %s, at %s:%d", p.Contract, p.Version, p.File, p.Line)
+	return fmt.Sprintf("contract %s %s, at %s:%d", p.Title(), p.Version, p.File, p.Line)
 }
 
 func fromCatalog(e diff.Evidence) bool {

@@ -41,7 +41,7 @@ func (l Lint) page() page {
 }
 
 // gapSubject is the column, or else the contract.
-func gapSubject(g contract.Gap) string { return cmp.Or(g.Object, "contract "+g.Contract.ID) }
+func gapSubject(g contract.Gap) string { return cmp.Or(g.Object, "contract "+g.Contract.Title()) }
 
 func (l Lint) layOut(w writer, all bool) {
 	if len(l.Faults) > 1 {

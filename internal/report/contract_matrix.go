@@ -73,7 +73,7 @@ func (m ContractMatrix) page() page {
 		body: func(w writer, all bool) {
 			manyPairs := slices.ContainsFunc(m.Matrices, func(other PairMatrix) bool { return other.Pair != m.Matrices[0].Pair })
 			for _, matrix := range m.Matrices {
-				w.section(matrix.Contract + when(manyPairs, " on "+matrix.Pair))
+				w.section(matrix.Title + when(manyPairs, " on "+matrix.Pair))
 				layOutMatrix(w, matrix.Matrix, all)
 			}
 			m.layOut(w, all, ofCell)
@@ -97,7 +97,7 @@ func (m ContractMatrix) headline(a assessment) string {
 		// Of findings that weigh the same, one about a cell leads.
 		f := active[max(0, slices.IndexFunc(active, func(f diff.Finding) bool { return ofCell(f) && codeOf(f) == a.code() }))]
 		more := when(len(active) > 1, "; "+count(len(active)-1, "more finding"))
-		switch version := f.Promise.Contract + " " + f.Promise.Version; f.Rule {
+		switch version := f.Promise.Title() + " " + f.Promise.Version; f.Rule {
 		case "contract-version-unreadable":
 			return fmt.Sprintf("The reader of %s cannot read %s as it is written%s", version, f.Object, more)
 		case "contract-version-meaning":
@@ -107,7 +107,7 @@ func (m ContractMatrix) headline(a assessment) string {
 		case "contract-past-retirement":
 			return version + " is in use past its retirement" + more
 		}
-		return fmt.Sprintf("It could not be told whether all versions of %s agree%s", f.Promise.Contract, more)
+		return fmt.Sprintf("It could not be told whether all versions of %s agree%s", f.Promise.Title(), more)
 	}
 	if len(a.links[0].acked) > 0 {
 		return "The versions in use have only acknowledged findings"
@@ -116,7 +116,7 @@ func (m ContractMatrix) headline(a assessment) string {
 	for _, matrix := range m.Matrices {
 		for _, c := range matrix.Cells {
 			if used = used || c.Counts; c.Occurs == meaning.History && impactOf(c) != diff.Compatible {
-				history = fmt.Sprintf("; mind the rows that %s %s has left", matrix.Contract, c.Writer)
+				history = fmt.Sprintf("; mind the rows that %s %s has left", matrix.Title, c.Writer)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func (s ContractShadow) page() page {
 	for _, c := range s.Comparisons {
 		rows, differing = rows+c.Rows, differing+c.Differing
 		table = append(table, []string{
-			fmt.Sprintf("%s %s → %s", c.Contract, c.Old, c.New), c.Object.String(), fmt.Sprintf("%s of %s differ", humanize.Comma(int64(c.Differing)), humanize.Comma(int64(c.Rows))),
+			fmt.Sprintf("%s %s → %s", cmp.Or(c.Title, c.Contract), c.Old, c.New), c.Object.String(), fmt.Sprintf("%s of %s differ", humanize.Comma(int64(c.Differing)), humanize.Comma(int64(c.Rows))),
 			cmp.Or(when(c.QuietSince.IsZero(), "not quiet"), "quiet since "+stamp(c.QuietSince)),
 		})
 	}

@@ -98,7 +98,7 @@ func (r Preflight) headline(a assessment) string {
 	case !lead.Impact.Trouble():
 		return "The migration could not be judged in full: " + a.headline()
 	case lead.Promise != nil:
-		return fmt.Sprintf("The migration would break contract %s on %s%s", lead.Promise.Contract, lead.Object, at)
+		return fmt.Sprintf("The migration would break contract %s on %s%s", lead.Promise.Title(), lead.Object, at)
 	}
 	verb := map[diff.Impact]string{diff.Blocks: "make the publisher of %s refuse writes", diff.Halts: "halt %s", diff.Diverges: "make %s silently diverge"}[lead.Impact]
 	return "The migration would " + fmt.Sprintf(cmp.Or(verb, "break %s"), a.links[0].title()) + when(!lead.Object.Table().IsZero(), " on "+lead.Object.String()) + at +

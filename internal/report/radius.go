@@ -64,7 +64,7 @@ func promiseLine(p *diff.Promise) string {
 	if p == nil {
 		return ""
 	}
-	return join(", ", join(" ", p.Contract, p.Version), when(p.Owner+p.Channel != "", join(" ", "owner", p.Owner, when(p.Channel != "", "("+p.Channel+")"))),
+	return join(", ", join(" ", p.Title(), p.Version), when(p.Owner+p.Channel != "", join(" ", "owner", p.Owner, when(p.Channel != "", "("+p.Channel+")"))),
 		when(p.File != "", "at "+Place{File: p.File, Line: p.Line}.String()))
 }
 

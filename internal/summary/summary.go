@@ -61,9 +61,9 @@ func ofContract(f diff.Finding) string {
 	case f.Rule == "contract-unreadable":
 		return "has a contract that cannot be read: " + cmp.Or(f.Promise.File, f.Promise.Contract)
 	case f.Impact == diff.Open:
-		return "could not be held to contract " + f.Promise.Contract + on
+		return "could not be held to contract " + f.Promise.Title() + on
 	}
-	return "breaks contract " + f.Promise.Contract + on
+	return "breaks contract " + f.Promise.Title() + on
 }
 
 // doubt words an open finding about a whole link. Only some of those mean that

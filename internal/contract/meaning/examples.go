@@ -200,5 +200,5 @@ func (r *rehearsal) wrong(side diff.Side, at contract.Place, message string) {
 
 func (r *rehearsal) note(text string) {
 	promise := r.Promise(r.of)
-	r.result.Notes = append(r.result.Notes, sentence(fmt.Sprintf("the examples of %s in %s %s %s", promise.Object, promise.Contract, promise.Version, text)))
+	r.result.Notes = append(r.result.Notes, sentence(fmt.Sprintf("the examples of %s in %s %s %s", promise.Object, promise.Title(), promise.Version, text)))
 }

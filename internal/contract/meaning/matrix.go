@@ -16,6 +16,8 @@ const maxVersions = 32
 // Matrix is one contract's writer versions against its reader versions.
 type Matrix struct {
 	Contract string `json:"contract"`
+	// Title is that of the newest version.
+	Title string `json:"-"`
 	// Versions has the oldest first.
 	Versions []Version `json:"versions"`
 	// Cells has each writer's row in turn, in the order of Versions.
@@ -113,7 +115,7 @@ func (p *player) matrices(ctx context.Context, contracts []*contract.Contract, s
 				fmt.Sprintf("The contract has %d versions, and at most %d are compared.", len(family), maxVersions), "Leave out the files of the oldest."))
 			continue
 		}
-		m := Matrix{Contract: family[0].ID}
+		m := Matrix{Contract: family[0].ID, Title: family[len(family)-1].Title()}
 		for i, writer := range family {
 			next := successor(family[i+1:])
 			conditions := p.conditions(writer, next, shadows, now)

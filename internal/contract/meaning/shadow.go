@@ -25,10 +25,12 @@ const fewRows = 5
 
 // Shadowed is the latest comparison of two versions' readers of one column. It holds no value of a row.
 type Shadowed struct {
-	Contract string      `json:"contract"`
-	Old      string      `json:"old_version"`
-	New      string      `json:"new_version"`
-	Object   diff.Object `json:"object"`
+	Contract string `json:"contract"`
+	// Title is that of the new version. It is not stored.
+	Title  string      `json:"-"`
+	Old    string      `json:"old_version"`
+	New    string      `json:"new_version"`
+	Object diff.Object `json:"object"`
 	// Readers is a digest of the two readers as the contract has them. A change to either ends a quiet time.
 	Readers   string    `json:"readers"`
 	Rows      int       `json:"rows"`
@@ -65,7 +67,8 @@ func (p *player) record(pair readerPair) Shadowed {
 	after, _ := p.readerQuery(pair.new.Column)
 	sum := sha256.Sum256([]byte(asJSON([]string{before.SQL, after.SQL})))
 	return Shadowed{
-		Contract: pair.old.Contract.ID, Old: pair.old.Contract.Version, New: pair.new.Contract.Version,
+		Contract: pair.old.Contract.ID, Title: pair.new.Contract.Title(),
+		Old: pair.old.Contract.Version, New: pair.new.Contract.Version,
 		Object: p.Promise(pair.old).Object, Readers: hex.EncodeToString(sum[:6]),
 	}
 }
