@@ -23,7 +23,7 @@ const maxReason = 1000
 var errNoFindings = hinted{errors.New("no daemon has recorded a finding, and no database was given"), errNoDatabase.hint}
 
 type ackCmd struct {
-	Findings []string `arg:"" optional:"" name:"finding" sep:"none" help:"A finding's id, or its object, such as public.orders.note."`
+	Findings []string `arg:"" optional:"" name:"finding" sep:"none" help:"A finding's whole id, or its object, such as public.orders.note."`
 	All      bool     `help:"Accept every finding there is now, as a baseline."`
 	Reason   string   `placeholder:"TEXT" help:"Why it is acceptable."`
 	Expires  string   `default:"30d" help:"When the ack ends: a duration, a date such as 2030-01-31 (UTC), or never."`
@@ -120,7 +120,7 @@ func (c *ackCmd) choose(acks []incident.Ack, none string) ([]incident.Ack, error
 	}
 	for _, arg := range c.Findings {
 		if !slices.ContainsFunc(acks, func(ack incident.Ack) bool { return names(ack, arg) }) {
-			return nil, hinted{fmt.Errorf("%s has the id or object %q", none, arg), "schemalag check shows the findings, and schemalag ack the acks."}
+			return nil, hinted{fmt.Errorf("%s has the id or object %q", none, arg), "Give the whole id, or the object with its schema. schemalag check shows the findings, and schemalag ack the acks."}
 		}
 	}
 	return slices.DeleteFunc(acks, func(ack incident.Ack) bool {

@@ -71,7 +71,7 @@ func (c *backlogCmd) Run(a *app) error {
 		backlogs, err := monitor.Backlogs(a.ctx, pair, state, request)
 		switch {
 		case a.ctx.Err() != nil:
-			return errors.New("interrupted")
+			return errInterrupted
 		case errors.Is(err, monitor.ErrManyLinks):
 			return hinted{err, "Choose one with --subscription NAME."}
 		case errors.Is(err, backlog.ErrLimit):

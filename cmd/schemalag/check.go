@@ -18,6 +18,7 @@ const keepingTime = 5 * time.Second
 type checkCmd struct {
 	All bool `help:"Show harmless differences and acknowledged findings too, and fold nothing."`
 	rowsFlags
+	ShowValues bool `help:"Show the keys of a few rows that differ, and values that break a contract."`
 }
 
 func (c *checkCmd) Run(a *app) error {
@@ -25,11 +26,11 @@ func (c *checkCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	flags := c.rowsFlags
-	if flags.Rows == "" && slices.ContainsFunc(cfg.Pairs, func(p config.Pair) bool { return len(p.Contracts) > 0 }) {
-		flags.ShowValues = false // it is for the contracts
+	hasContracts := slices.ContainsFunc(cfg.Pairs, func(p config.Pair) bool { return len(p.Contracts) > 0 })
+	if c.ShowValues && c.Rows == "" && !hasContracts {
+		return errors.New("--show-values goes with --rows, or with contracts")
 	}
-	options, endProgress, err := flags.options(a)
+	options, endProgress, err := c.options(a, c.ShowValues)
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func (c *checkCmd) Run(a *app) error {
 // stateErr is why there is no state, if it could not be opened.
 func (a *app) printOutcomes(cfg *config.Config, state *store.Store, stateErr error, outcomes []monitor.Outcome, all bool) error {
 	if a.ctx.Err() != nil {
-		return errors.New("interrupted")
+		return errInterrupted
 	}
 	acks, acksErr := a.acks(state)
 	r := monitor.Report(outcomes, acks, time.Now())

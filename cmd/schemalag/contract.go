@@ -20,7 +20,11 @@ type contractCmd struct {
 	Shadow contractShadowCmd `cmd:"" help:"Run the old and the new reader over the same recent rows."`
 }
 
-var errNoContract = hinted{errors.New("no contract was given"), "Name its file or folder. schemalag contract init drafts one."}
+var (
+	errNoContract = hinted{errors.New("no contract was given"), "Name its file or folder. schemalag contract init drafts one."}
+	// errNoSide is errNoDatabase where one side is enough.
+	errNoSide = hinted{errNoDatabase.error, "Pass --publisher DSN, --subscriber DSN or both, or --config FILE."}
+)
 
 // promisedPair is a pair, or one side of it, with its contracts.
 type promisedPair struct {
@@ -50,7 +54,7 @@ func (a *app) promisedPairs(cfg *config.Config, files []string) (pairs []promise
 	}
 	switch {
 	case len(cfg.Pairs) == 0:
-		return nil, hinted{errors.New("no database was given"), "Pass --publisher DSN, --subscriber DSN or both, or --config FILE."}
+		return nil, errNoSide
 	case len(pairs) == 0:
 		return nil, errNoContract
 	}
@@ -72,22 +76,27 @@ func (a *app) eachSite(cfg *config.Config, files []string, visit func(contractSi
 	if err != nil {
 		return err
 	}
-	state, done, err := a.openState(cfg)
-	defer done()
+	state, _, err := a.openState(cfg)
 	if err != nil {
 		return err
 	}
+	defer func() {
+		if state != nil { // keep may have created it
+			_ = state.Close()
+		}
+	}()
 	for _, pair := range pairs {
 		site := contractSite{promisedPair: pair}
 		if site.run, site.contracts, err = monitor.Visit(a.ctx, pair.Pair, state, pair.contracts); err != nil {
 			return fmt.Errorf("%s: %w", pair.Name, err)
 		}
-		site.keep = func(shadows []meaning.Shadowed) error {
-			state, err := store.Of(cfg).Open(a.ctx)
-			if err != nil {
-				return err
+		site.keep = func(shadows []meaning.Shadowed) (err error) {
+			if state == nil {
+				if state, err = store.Of(cfg).Open(a.ctx); err != nil {
+					return err
+				}
 			}
-			return errors.Join(monitor.KeepShadows(a.ctx, site.run.Site, state, pair.contracts, shadows), state.Close())
+			return monitor.KeepShadows(a.ctx, site.run.Site, state, pair.contracts, shadows)
 		}
 		if site.shadows, err = monitor.Shadows(a.ctx, site.run.Site, state); err == nil {
 			err = visit(site)

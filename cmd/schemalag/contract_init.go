@@ -59,7 +59,7 @@ func (c *contractInitCmd) options(a *app) (draft.Options, error) {
 	case err != nil:
 		return draft.Options{}, err
 	case len(cfg.Pairs) == 0:
-		return draft.Options{}, hinted{errNoDatabase.error, "Pass --publisher DSN or --subscriber DSN, or --config FILE."}
+		return draft.Options{}, errNoSide
 	case len(cfg.Pairs) > 1:
 		return draft.Options{}, errOneLink
 	}

@@ -30,7 +30,7 @@ func (c *contractLintCmd) Run(a *app) error {
 		}
 	}
 	if len(paths) == 0 {
-		return hinted{errors.New("no contract was given"), "Name a file or a folder. schemalag contract init drafts one."}
+		return errNoContract
 	}
 	contracts, faults := contract.Load(paths...)
 	return a.print(report.Lint{Linted: contract.Lint(contracts, c.EveryColumn), Faults: faults}, c.All)

@@ -18,7 +18,7 @@ type globals struct {
 	Publisher    string   `group:"Links:" placeholder:"DSN" help:"The publisher's database, as a URL or keywords ($$SCHEMALAG_PUBLISHER)."`
 	Subscriber   string   `group:"Links:" placeholder:"DSN" help:"The subscriber's database ($$SCHEMALAG_SUBSCRIBER)."`
 	Config       string   `group:"Links:" placeholder:"FILE" env:"SCHEMALAG_CONFIG" help:"A YAML file that names many links."`
-	Link         []string `group:"Links:" placeholder:"NAME" sep:"none" help:"Only this link of the config file. Repeatable."`
+	Link         []string `group:"Links:" placeholder:"NAME" sep:"none" help:"Only the entry of this name under links in the config file. Repeatable."`
 	Subscription string   `group:"Links:" placeholder:"NAME" help:"Only this subscription."`
 	Publication  []string `group:"Links:" placeholder:"NAME" sep:"none" help:"What would be sent, where there is no subscription yet. Repeatable."`
 	Include      []string `group:"Links:" placeholder:"PATTERN" sep:"none" help:"Only these tables, such as 'sales.*'. Repeatable."`
@@ -31,7 +31,7 @@ type globals struct {
 
 	Format   report.Format `placeholder:"text" help:"One of text, json, markdown, nagios, github and junit. repair also has sql."`
 	Registry string        `placeholder:"DIR" help:"A registry of versions, with which check and watch compare the published tables ($$SCHEMALAG_REGISTRY)."`
-	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag)."`
+	StateDir string        `placeholder:"DIR" help:"Where state is kept (default $$XDG_STATE_HOME/schemalag, or ~/.local/state/schemalag)."`
 	StateDSN string        `name:"state-dsn" placeholder:"DSN" help:"A PostgreSQL database that keeps the state instead, which daemons can share ($$SCHEMALAG_STATE_DSN)."`
 }
 
@@ -56,6 +56,21 @@ func (g *globals) loadLinks(flags config.Overrides) (*config.Config, error) {
 var errNoDatabase = hinted{
 	errors.New("no database was given"),
 	"Pass --publisher DSN and --subscriber DSN, or --config FILE. schemalag demo needs neither.",
+}
+
+// pointToConfig gives errNoDatabase a better hint where there is a config file:
+// one that was read and has no links, or the one of init, which was not named.
+func (g *globals) pointToConfig(err error) error {
+	if !errors.Is(err, errNoDatabase.error) {
+		return err
+	}
+	if g.Config != "" {
+		return hinted{err, g.Config + " has no links. Add one there, or pass --publisher DSN and --subscriber DSN."}
+	}
+	if _, statErr := os.Stat(defaultConfig); statErr == nil {
+		return hinted{err, defaultConfig + " is read only if it is named: pass --config " + defaultConfig + ", or set SCHEMALAG_CONFIG."}
+	}
+	return err
 }
 
 func needLinks(cfg *config.Config) error {

@@ -72,15 +72,18 @@ func (c *incidentsShowCmd) Run(a *app) error {
 
 // chosen are the incidents that a command changes.
 type chosen struct {
-	Incidents []string `arg:"" optional:"" name:"incident" sep:"none" help:"The incidents."`
+	Incidents []string `arg:"" optional:"" name:"incident" sep:"none" help:"An incident's id, the start of that, or its object."`
 	All       bool     `help:"Every incident that this can be done to."`
 }
 
 // change does something to the chosen incidents, of those that fit, and prints them.
 func (c chosen) change(a *app, action report.IncidentAction, fits func(incident.Incident) bool, do func(*docket, []incident.ID) error) error {
 	blank := func(name string) bool { return strings.TrimSpace(name) == "" }
-	if c.All == (len(c.Incidents) > 0) || slices.ContainsFunc(c.Incidents, blank) {
-		return hinted{errors.New("name incidents, or pass --all, but not both"), listHint}
+	switch {
+	case c.All && len(c.Incidents) > 0:
+		return errors.New("name incidents, or pass --all, but not both")
+	case !c.All && len(c.Incidents) == 0, slices.ContainsFunc(c.Incidents, blank):
+		return hinted{errors.New("name incidents, or pass --all"), listHint}
 	}
 	d, err := a.openDocket()
 	if err != nil {

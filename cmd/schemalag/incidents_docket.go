@@ -53,7 +53,7 @@ func (a *app) openDocket() (_ *docket, err error) {
 	}()
 	d.outcomes = monitor.RunContracts(a.ctx, monitor.Check(a.ctx, cfg.Pairs, d.state), d.state, false)
 	if a.ctx.Err() != nil {
-		return nil, errors.New("interrupted")
+		return nil, errInterrupted
 	}
 	if d.state == nil && slices.ContainsFunc(d.outcomes, hasIncidents) {
 		if d.state, err = store.Of(cfg).Open(a.ctx); err != nil {
@@ -131,11 +131,11 @@ func (d *docket) find(name string) (incident.Incident, error) {
 	case len(found) == 0 && prefix == "":
 		return incident.Incident{}, fmt.Errorf("%w is on record", errNoIncident)
 	case len(found) == 0:
-		return incident.Incident{}, hinted{fmt.Errorf("%w has the id or object %q", errNoIncident, name), listHint}
+		return incident.Incident{}, hinted{fmt.Errorf("%w has the id or object %q", errNoIncident, name), "Name an object with its schema. " + listHint}
 	}
 	var candidates []string
 	for _, in := range found[:min(len(found), fewCandidates)] {
-		candidates = append(candidates, fmt.Sprintf("%s (%s)", in.ID, in.Finding.Object))
+		candidates = append(candidates, fmt.Sprintf("%s (%s on %s)", in.ID, in.Finding.Rule, in.Finding.Object))
 	}
 	return incident.Incident{}, hinted{fmt.Errorf("%d incidents could be meant, such as %s", len(found), strings.Join(candidates, ", ")), listHint}
 }

@@ -32,6 +32,7 @@ func TestIncidentsBadUsage(t *testing.T) {
 		"incidents contain 3f9c":              "--note",
 		"incidents close 3f9c":                "--reason",
 		"incidents close --reason x":          "name incidents",
+		"incidents close a --all --reason x":  "not both",
 		"incidents close --all --reason x":    "no incident that could be closed",
 		"incidents --publisher host=" + u.dir: "no subscriber was given",
 	} {
@@ -57,7 +58,7 @@ func TestIncidentsWithoutADaemon(t *testing.T) {
 	if len(found) != 2 {
 		t.Fatalf("got %+v", found)
 	}
-	contains(t, offline.run(3, "incidents", "show").stderr, "2 incidents could be meant", found[0].ID, found[1].ID)
+	contains(t, offline.run(3, "incidents", "show").stderr, "2 incidents could be meant", found[0].ID, found[1].ID, "(missing-column on public.orders.nickname)")
 	contains(t, offline.run(3, "incidents", "close", "", "--reason", "a variable was empty").stderr, "name")
 	contains(t, offline.run(0, "incidents", "show", found[0].Finding).stdout, "OPEN: missing-column of "+found[0].Object)
 	contains(t, offline.run(1, words("incidents list --format nagios")...).stdout, "SCHEMALAG WARNING - 2 incidents: 2 open | open=2")

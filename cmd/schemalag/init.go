@@ -10,6 +10,9 @@ import (
 	"github.com/schemalag/schemalag/internal/report"
 )
 
+// defaultConfig is the file that init writes. No command reads it unasked.
+const defaultConfig = "schemalag.yaml"
+
 type initCmd struct {
 	File  string `arg:"" optional:"" help:"The file to write (default: that of --config, or schemalag.yaml)."`
 	Name  string `placeholder:"main" help:"The link's name."`
@@ -17,20 +20,20 @@ type initCmd struct {
 }
 
 func (c *initCmd) Run(a *app) error {
-	path := cmp.Or(c.File, a.Config, "schemalag.yaml")
+	path := cmp.Or(c.File, a.Config, defaultConfig)
 	if a.Subscription != "" || len(a.Publication)+len(a.Include)+len(a.Exclude) > 0 {
 		return hinted{
 			errors.New("init writes only the two databases"),
 			"Leave out --subscription, --publication, --include and --exclude, and add them to the file afterwards.",
 		}
 	}
-	a.Config = ""
+	a.Config = "" // it is the file to write, and none to read
 	cfg, err := a.load(config.Overrides{})
 	if err != nil {
 		return err
 	}
 	if len(cfg.Pairs) == 0 {
-		return hinted{errors.New("no database was given"), "Pass --publisher DSN and --subscriber DSN. Passwords are left out of the file."}
+		return hinted{errors.New("no database was given to write into the file"), "Pass --publisher DSN and --subscriber DSN. Passwords are left out of the file."}
 	}
 	text, err := config.Starter(c.Name, cfg.Pairs[0].Publisher, cfg.Pairs[0].Subscriber)
 	if err != nil {

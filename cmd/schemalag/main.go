@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -78,6 +79,8 @@ type hinted struct {
 
 func (h hinted) Unwrap() error { return h.error }
 
+var errInterrupted = errors.New("interrupted")
+
 func main() { os.Exit(exitCode()) }
 
 func exitCode() int {
@@ -114,17 +117,28 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (code rep
 		// kong ends the program once there is an answer.
 		return a.fail(args, cmp.Or(complete(parser), errors.New("COMP_LINE is not set")))
 	}
+	if args[0] == "help" {
+		args = slices.Concat(args[1:], []string{"--help"})
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return a.fail(args, hinted{err, "schemalag --help lists the commands and flags."})
+		return a.fail(args, hinted{err, helpHint(err)})
 	}
 	if a.Format == report.SQL && command.Command() != "repair" {
 		return a.fail(args, errors.New("only repair has --format sql"))
 	}
 	if err := command.Run(a); err != nil {
-		return a.fail(args, err)
+		return a.fail(args, a.pointToConfig(err))
 	}
 	return a.code
+}
+
+// helpHint names the --help of the command that a bad command line got as far as.
+func helpHint(err error) string {
+	if bad, ok := errors.AsType[*kong.ParseError](err); ok && bad.Context != nil && bad.Context.Selected() != nil {
+		return bad.Context.Selected().FullPath() + " --help says what it takes."
+	}
+	return "schemalag --help lists the commands and flags."
 }
 
 // secrets finds what could be a password or a webhook in an argument that an

@@ -25,6 +25,9 @@ func TestBadUsage(t *testing.T) {
 		"":                                "Usage:",
 		"chekc":                           `did you mean "check"`,
 		"check --al":                      "unknown flag",
+		"check --rows full":               "schemalag check --help",
+		"registry":                        "schemalag registry --help",
+		"help chekc":                      "schemalag --help lists",
 		"check --format xml":              "text, json, markdown, nagios, github or junit",
 		"check":                           "no database was given",
 		"check --config none.yaml":        "none.yaml",
@@ -71,6 +74,15 @@ func TestBadUsage(t *testing.T) {
 	}
 }
 
+func TestNoDatabasePointsToTheConfig(t *testing.T) {
+	t.Parallel()
+	u := newDBA(t)
+	u.write("schemalag.yaml", "version: 1\n")
+	contains(t, u.run(3, "check").stderr, "no database was given", "pass --config schemalag.yaml")
+	contains(t, u.run(3, words("doctor --config schemalag.yaml")...).stderr, "no database was given", "schemalag.yaml has no links")
+	contains(t, u.run(3, "init").stderr, "Pass --publisher DSN")
+}
+
 func TestBadUsageKeepsTheFormat(t *testing.T) {
 	t.Parallel()
 	u := newDBA(t)
@@ -88,6 +100,8 @@ func TestHelpAndVersion(t *testing.T) {
 		contains(t, help, "  "+command)
 		contains(t, u.run(0, append(strings.Fields(command), "--help")...).stdout, "Usage: schemalag "+command, "$SCHEMALAG_PUBLISHER")
 	}
+	contains(t, u.run(0, "help").stdout, help)
+	contains(t, u.run(0, words("help registry mode")...).stdout, "\n    BACKWARD   a subscriber", "\n    FORWARD    a subscriber")
 	contains(t, u.run(0, "--version").stdout, "schemalag")
 }
 

@@ -53,7 +53,9 @@ type registryModeCmd struct {
 }
 
 func (c *registryModeCmd) Help() string {
-	return `  BACKWARD   a subscriber on the new version applies what the last one sends; subscribers upgrade first
+	return `The modes are:
+
+  BACKWARD   a subscriber on the new version applies what the last one sends; subscribers upgrade first
   FORWARD    a subscriber on the last version applies what the new one sends; the publisher upgrades first
   FULL       both
   NONE       no promise

@@ -16,8 +16,9 @@ import (
 
 type repairCmd struct {
 	rowsFlags
-	Side     string `placeholder:"subscriber" help:"With --format sql, write only the script for the publisher or the subscriber."`
-	Rehearse bool   `help:"Reproduce the failure on a twin, and try the plan there. With --apply, go on only if that passes."`
+	ShowValues bool   `help:"Leave values of rows in PostgreSQL's errors, and with --rows show the keys of a few that differ."`
+	Side       string `placeholder:"subscriber" help:"With --format sql, write only the script for the publisher or the subscriber."`
+	Rehearse   bool   `help:"Reproduce the failure on a twin, and try the plan there. With --apply, go on only if that passes."`
 
 	Apply            bool          `group:"Carrying it out:" help:"Run the plan, after asking, and plan again until the links are clean."`
 	Yes              bool          `group:"Carrying it out:" help:"Do not ask."`
@@ -31,7 +32,8 @@ type repairCmd struct {
 
 func (c *repairCmd) Help() string {
 	return "Without --apply it changes nothing. --format sql gives a script for each side. " +
-		"It never changes the publisher's rows, and never skips a transaction."
+		"It never changes the publisher's rows, and never skips a transaction. " +
+		"--apply needs a role that may alter the tables: name it with --subscriber DSN, and for steps on the publisher with --publisher DSN."
 }
 
 func (c *repairCmd) validate(format report.Format) error {
@@ -63,9 +65,7 @@ func (c *repairCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	flags := c.rowsFlags
-	flags.ShowValues = c.ShowValues && c.Rows != "" // here it is of use without --rows too
-	options, endProgress, err := flags.options(a)
+	options, endProgress, err := c.options(a, c.ShowValues)
 	if err != nil {
 		return err
 	}

@@ -38,17 +38,14 @@ func (m *rowsMode) Decode(ctx *kong.DecodeContext) error {
 type rowsFlags struct {
 	Rows       rowsMode `help:"Compare the tables' rows too: as many as the budget allows, or with --rows=full all."`
 	RowsBudget string   `placeholder:"30s" help:"How long --rows may read each link's tables."`
-	ShowValues bool     `help:"Show the keys of a few rows that differ, and values that break a contract."`
 }
 
 // options returns what the flags ask for. done takes the progress bar away.
-func (f rowsFlags) options(a *app) (options rows.Options, done func(), err error) {
-	options, done = rows.Options{Keys: f.ShowValues}, func() {}
+func (f rowsFlags) options(a *app, showKeys bool) (options rows.Options, done func(), err error) {
+	options, done = rows.Options{Keys: showKeys}, func() {}
 	switch {
 	case f.Rows != sampleRows && f.RowsBudget != "":
 		return options, done, errors.New("--rows-budget goes with --rows, and --rows=full has none")
-	case f.Rows == "" && f.ShowValues:
-		return options, done, errors.New("--show-values goes with --rows, or with contracts")
 	case f.RowsBudget != "":
 		if options.Budget, err = config.ParseDuration(f.RowsBudget); err != nil || options.Budget == 0 {
 			return options, done, fmt.Errorf("--rows-budget %q is not a duration such as 30s", f.RowsBudget)

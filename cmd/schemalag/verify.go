@@ -81,7 +81,7 @@ func verifyPairs(a *app, pairs []config.Pair, state *store.Store, options monito
 	for _, out := range monitor.Check(a.ctx, pairs, state) {
 		some, err := monitor.Verify(a.ctx, out, state, options)
 		if a.ctx.Err() != nil {
-			return nil, errors.New("interrupted")
+			return nil, errInterrupted
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", out.Pair.Name, err)
 		}
