@@ -12,15 +12,16 @@ type basis struct {
 	origin origin
 	// horizon is the oldest transaction whose work the snapshot may not have seen.
 	horizon int64
+	// sums are those of the snapshot's own transaction, or zero if it took none.
+	sums bulk[string]
 	namesByOID
 
 	tables map[OID]*Table
 	// sorted has the same tables, by name.
 	sorted []*Table
 	// others is sorted by OID.
-	others []relation
-	// rows counts each relation's catalog rows as sql/tally.sql does, but for that in pg_class.
-	rows      map[OID]int32
+	others    []relation
+	rows      map[OID]rowCount
 	citations []citation
 
 	refs           map[typeKey]*TypeRef
@@ -33,7 +34,7 @@ type basis struct {
 func newBasis() *basis {
 	return &basis{
 		namesByOID: namesByOID{map[OID]string{}, map[OID]string{}, map[OID]string{}, map[OID]Name{}},
-		tables:     map[OID]*Table{}, rows: map[OID]int32{},
+		tables:     map[OID]*Table{}, rows: map[OID]rowCount{},
 		refs: map[typeKey]*TypeRef{}, funcs: map[OID]*Function{}, usedCollations: map[OID]Collation{},
 	}
 }
@@ -82,19 +83,38 @@ func (b *basis) relationName(oid OID) Name {
 	return Name{b.schemas[other.schema], other.name}
 }
 
-// tallied returns what sql/tally.sql gave for a relation.
-func (b *basis) tallied(oid OID) int32 {
-	if b.relationName(oid).IsZero() {
-		return b.rows[oid]
+// rowCount counts a relation's catalog rows as sql/tally.sql does, but for that in pg_class.
+type rowCount struct{ defaults, constraints, others int32 }
+
+// outside sums the rows of the catalogs that do not stand still.
+func (c rowCount) outside(still bulk[bool]) int32 {
+	if !still.Defaults {
+		c.others += c.defaults
 	}
-	return b.rows[oid] + 1
+	if !still.Constraints {
+		c.others += c.constraints
+	}
+	return c.others
+}
+
+func (b *basis) count(oid OID, more rowCount) {
+	c := b.rows[oid]
+	b.rows[oid] = rowCount{c.defaults + more.defaults, c.constraints + more.constraints, c.others + more.others}
+}
+
+// tallied returns what sql/tally.sql would have given for a relation.
+func (b *basis) tallied(oid OID, still bulk[bool]) int32 {
+	if b.relationName(oid).IsZero() {
+		return b.rows[oid].outside(still)
+	}
+	return b.rows[oid].outside(still) + 1
 }
 
 // total is the sum of tallied over all relations.
-func (b *basis) total() int64 {
+func (b *basis) total(still bulk[bool]) int64 {
 	total := int64(len(b.tables) + len(b.others))
-	for _, n := range b.rows {
-		total += int64(n)
+	for _, c := range b.rows {
+		total += int64(c.outside(still))
 	}
 	return total
 }

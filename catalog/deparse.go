@@ -68,8 +68,23 @@ func (s *Snapshot) Recall(other *Snapshot) {
 		// What the two share has nothing to learn, and may be in use elsewhere.
 		own.Tables = slices.DeleteFunc(slices.Clone(s.Tables), func(t *Table) bool { return other.basis.tables[t.OID] == t })
 	}
+	if len(own.Tables) < len(s.Tables)/2 {
+		// The same tables as they were have most texts, which may spare the search of all.
+		near := *other
+		near.Tables = nil
+		for _, t := range own.Tables {
+			if was := other.basis.tables[t.OID]; was != nil {
+				near.Tables = append(near.Tables, was)
+			}
+		}
+		own.copyTexts(&near)
+	}
+	own.copyTexts(other)
+}
+
+func (s *Snapshot) copyTexts(from *Snapshot) {
 	texts := map[string]string{}
-	for e := range own.Exprs() {
+	for e := range s.Exprs() {
 		if e.SQL == "" {
 			texts[e.Fingerprint] = ""
 		}
@@ -77,12 +92,12 @@ func (s *Snapshot) Recall(other *Snapshot) {
 	if len(texts) == 0 {
 		return
 	}
-	for e := range other.Exprs() {
+	for e := range from.Exprs() {
 		if _, wanted := texts[e.Fingerprint]; wanted && e.SQL != "" {
 			texts[e.Fingerprint] = e.SQL
 		}
 	}
-	for e := range own.Exprs() {
+	for e := range s.Exprs() {
 		if e.SQL == "" {
 			e.SQL = texts[e.Fingerprint]
 		}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -10,6 +11,7 @@ import (
 // than a snapshot. The zero Mark differs from every real one.
 type Mark struct {
 	activity, slots, digest string
+	took                    time.Duration
 }
 
 // Differs reports whether a snapshot taken now might differ from one taken at
@@ -18,22 +20,65 @@ func (m Mark) Differs(earlier Mark) bool {
 	return m.digest != earlier.digest || m.slots != earlier.slots
 }
 
+// Took returns how long the server took to give the mark, by which a caller can
+// space its probes. What [Follow] went on to read does not count.
+func (m Mark) Took() time.Duration { return m.took }
+
 // Probe returns the database's mark. If nothing has been written since the last
 // one, it reads no catalog at all.
 func Probe(ctx context.Context, conn *pgx.Conn, last Mark) (Mark, error) {
+	mark, _, err := Follow(ctx, conn, last, nil)
+	return mark, err
+}
+
+// Follow is [Probe], and if the catalog has changed since last, also [Reread] in
+// the same transaction, which saves that a search of the catalogs. It returns no
+// snapshot where it would have to read all tables, or where reading fails: the
+// mark stands, and Reread will do it or say why not.
+func Follow(ctx context.Context, conn *pgx.Conn, last Mark, previous *Snapshot) (Mark, *Snapshot, error) {
+	began := time.Now()
 	row, err := glance(ctx, conn, "activity")
 	if err != nil {
-		return Mark{}, err
+		return Mark{}, nil, err
 	}
-	mark := Mark{activity: string(row[0]), slots: string(row[1]), digest: last.digest}
+	mark := Mark{activity: string(row[0]), slots: string(row[1]), digest: last.digest, took: time.Since(began)}
 	if mark.activity == last.activity {
-		return mark, nil
+		return mark, nil, nil
 	}
-	if row, err = glance(ctx, conn, "digest"); err != nil {
-		return Mark{}, err
+	var probed, updated bool
+	snap, err := read(ctx, conn, func(r *reader) (err error) {
+		began := time.Now()
+		mark.digest, err = r.digest()
+		mark.took += time.Since(began)
+		if probed = err == nil; probed && previous != nil && mark.digest != last.digest {
+			updated, err = r.update(previous)
+		}
+		return err
+	})
+	switch {
+	case !probed:
+		return Mark{}, nil, err
+	case !updated:
+		snap = nil
 	}
-	mark.digest = string(row[0])
-	return mark, nil
+	return mark, snap, nil
+}
+
+// bulk has something for each of the catalogs that hold most of a database's rows.
+type bulk[T comparable] struct{ Attributes, Defaults, Constraints, Indexes T }
+
+func same(a, b bulk[string]) bulk[bool] {
+	return bulk[bool]{a.Attributes == b.Attributes, a.Defaults == b.Defaults, a.Constraints == b.Constraints, a.Indexes == b.Indexes}
+}
+
+// digest returns a text that changes with the catalog. It must be the session's first query.
+func (r *reader) digest() (string, error) {
+	row, err := r.texts("digest")
+	if err != nil {
+		return "", err
+	}
+	r.sums = bulk[string]{string(row[1]), string(row[2]), string(row[3]), string(row[4])}
+	return string(row[5]), r.snap.LSN.UnmarshalText(row[0])
 }
 
 // WithSlots returns a copy of the snapshot with the database's slots as they are

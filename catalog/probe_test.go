@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/schemalag/schemalag/catalog"
@@ -66,4 +67,45 @@ func TestProbe(t *testing.T) {
 		}
 		mark = next
 	}
+}
+
+func TestFollow(t *testing.T) {
+	t.Parallel()
+	db := quietDB(t)
+	db.Exec(t, shop+"CREATE TABLE plain (id int)")
+	conn := db.Connect(t, "app")
+	follow := func(last catalog.Mark, previous *catalog.Snapshot) (catalog.Mark, *catalog.Snapshot) {
+		t.Helper()
+		mark, snap, err := catalog.Follow(t.Context(), conn, last, previous)
+		if err != nil || mark.Took() <= 0 {
+			t.Fatal(mark, err)
+		}
+		return mark, snap
+	}
+	first, none := follow(catalog.Mark{}, nil)
+	want(t, "a snapshot from nothing", none != nil, false)
+	snap := read(t, db)
+
+	db.Exec(t, "INSERT INTO plain VALUES (1)")
+	mark, none := follow(first, snap)
+	want(t, "a change or a snapshot after a write", mark.Differs(first) || none != nil, false)
+
+	db.Exec(t, "ALTER TABLE plain ADD note text")
+	locker := db.Connect(t, "postgres")
+	if _, err := locker.Exec(t.Context(), "BEGIN; LOCK pg_partitioned_table"); err != nil {
+		t.Fatal(err)
+	}
+	mark, none = follow(first, snap)
+	want(t, "a change and no snapshot while reading fails", mark.Differs(first) && none == nil, true)
+	if _, err := locker.Exec(t.Context(), "ROLLBACK"); err != nil {
+		t.Fatal(err)
+	}
+
+	mark, next := follow(first, snap)
+	want(t, "read anew", strings.Join(readAnew(next, snap), ", "), "plain")
+	want(t, "the snapshot has a position", next.LSN > snap.LSN, true)
+
+	db.Exec(t, `ALTER SCHEMA "Sales Dept" RENAME TO accounts`)
+	last, none := follow(mark, next)
+	want(t, "a change and no snapshot where all must be read", last.Differs(mark) && none == nil, true)
 }

@@ -3,15 +3,30 @@ package catalog
 import (
 	"context"
 	"maps"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
 // Read takes a snapshot of the database that conn is connected to. The
 // expressions in it have no text yet: see [Deparse].
-func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) { return Reread(ctx, conn, nil) }
+func Read(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
+	return read(ctx, conn, func(r *reader) error { return run(r.server, r.names, r.readTables, r.readRest) })
+}
+
+// read gives work a reader in a new session, and returns its snapshot.
+func read(ctx context.Context, conn *pgx.Conn, work func(*reader) error) (*Snapshot, error) {
+	snap := &Snapshot{TakenAt: time.Now().UTC().Truncate(time.Millisecond)}
+	snap.Server.Address = net.JoinHostPort(conn.Config().Host, strconv.Itoa(int(conn.Config().Port)))
+	if err := inSession(ctx, conn, catalogLockWait, func(s *session) error { return work(newReader(s, snap)) }); err != nil {
+		return nil, err
+	}
+	return snap, nil
+}
 
 // reader builds one snapshot. Its maps turn the server's OIDs into names.
 type reader struct {
@@ -85,7 +100,9 @@ func (r *reader) server() error {
 	if err != nil {
 		return err
 	}
-	r.origin.server = *s
+	if r.origin.server = *s; r.snap.LSN != 0 { // the transaction's first statement has given it
+		return nil
+	}
 	return r.snap.LSN.UnmarshalText([]byte(lsn))
 }
 
@@ -149,7 +166,7 @@ func (r *reader) comments() error {
 	defer r.editor.close()
 	return r.each("comments", []any{&onType, &oid, &number, &text}, func() {
 		if !onType {
-			r.rows[oid]++
+			r.count(oid, rowCount{others: 1})
 		}
 		switch table, typ := r.tables[oid], r.types[oid]; {
 		case onType && typ != nil:

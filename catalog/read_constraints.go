@@ -83,7 +83,7 @@ func (r *reader) constraints() error {
 		&oid, &table, &domain, &name, &kind, &c.NotValid, &c.NotEnforced, &c.Inherited,
 		&numbers, &referenced, &tree, &operators,
 	}, func() {
-		r.rows[OID(table)]++
+		r.count(OID(table), rowCount{constraints: 1})
 		c.Name = r.word(name)
 		t, d := r.tables[OID(table)], r.types[OID(domain)]
 		switch {

@@ -113,7 +113,7 @@ func (r *reader) defaults() error {
 	}
 	defer r.editor.close()
 	return r.each("defaults", []any{&oid, &table, &number, &tree}, func() {
-		r.rows[OID(table)]++
+		r.count(OID(table), rowCount{defaults: 1})
 		if t := r.tables[OID(table)]; t != nil && t.numbered(number) != nil {
 			r.editor.open(t)
 			t.numbered(number).Default = describe(t)
@@ -124,7 +124,7 @@ func (r *reader) defaults() error {
 func (r *reader) partitions() error {
 	var child, parent OID
 	err := r.each("inherits", []any{&child, &parent}, func() {
-		r.rows[child]++
+		r.count(child, rowCount{others: 1})
 		c, p := r.tables[child], r.tables[parent]
 		if c == nil || p == nil {
 			return
@@ -163,7 +163,7 @@ func (r *reader) triggers() error {
 	var bits int16
 	var numbers pgtype.FlatArray[int16]
 	return r.each("triggers", []any{&table, &g.Name, &function, &g.Function, &fires, &bits, &numbers}, func() {
-		r.rows[table]++
+		r.count(table, rowCount{others: 1})
 		t := r.tables[table]
 		if t == nil || !t.IsTable() {
 			return

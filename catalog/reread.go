@@ -3,10 +3,7 @@ package catalog
 import (
 	"context"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -28,25 +25,19 @@ const (
 // It never changes previous, and shares the other tables with it, the text of
 // their expressions included. It reads everything if previous is nil, came from
 // a file or another database, or is older than the server's last start.
+//
+// Unlike Read, it also hashes the catalogs as a probe does, so that the next
+// Reread or [Follow] need not search those that have stood still.
 func Reread(ctx context.Context, conn *pgx.Conn, previous *Snapshot) (*Snapshot, error) {
-	snap := &Snapshot{TakenAt: time.Now().UTC().Truncate(time.Millisecond)}
-	snap.Server.Address = net.JoinHostPort(conn.Config().Host, strconv.Itoa(int(conn.Config().Port)))
-	err := inSession(ctx, conn, catalogLockWait, func(s *session) error {
-		r := newReader(s, snap)
-		if err := run(r.server, r.names); err != nil {
+	return read(ctx, conn, func(r *reader) error {
+		if _, err := r.digest(); err != nil {
 			return err
 		}
-		if previous != nil && r.follows(previous.basis) {
-			if done, err := r.update(previous.basis); done || err != nil {
-				return err
-			}
+		if done, err := r.update(previous); done || err != nil {
+			return err
 		}
 		return run(r.readTables, r.readRest)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return snap, nil
 }
 
 func (r *reader) follows(old *basis) bool {
@@ -54,9 +45,13 @@ func (r *reader) follows(old *basis) bool {
 		old.horizon <= r.horizon && r.horizon-old.horizon < maxTransactions
 }
 
-// update completes the snapshot from old and what has changed, or reports that
-// it cannot, and leaves the reader as it was.
-func (r *reader) update(old *basis) (done bool, err error) {
+// update completes the snapshot from previous, which may be nil, and what has changed.
+// Or it reports that it cannot, and leaves the reader ready to read all tables.
+func (r *reader) update(previous *Snapshot) (done bool, err error) {
+	if err := run(r.server, r.names); err != nil || previous == nil || !r.follows(previous.basis) {
+		return false, err
+	}
+	old := previous.basis
 	changed, err := r.changes(old)
 	if changed == nil {
 		return false, err
@@ -87,6 +82,7 @@ func (r *reader) changes(old *basis) (map[OID]bool, error) {
 	var total int64
 	var written []OID
 	var builtInChanged bool
+	r.Still = same(r.sums, old.sums)
 	if err := r.each("census", []any{&total, &written, &builtInChanged}, func() {}, uint32(old.horizon)); err != nil || builtInChanged {
 		return nil, err
 	}
@@ -100,16 +96,16 @@ func (r *reader) changes(old *basis) (map[OID]bool, error) {
 		return nil, err
 	}
 	for oid := range changed {
-		total += int64(old.tallied(oid) - rows[oid])
+		total += int64(old.tallied(oid, r.Still) - rows[oid])
 	}
-	if total == old.total() {
+	if total == old.total(r.Still) {
 		return changed, nil
 	}
 	if rows, err = r.tally(); err != nil {
 		return nil, err
 	}
 	for _, oid := range old.owners() {
-		if rows[oid] != old.tallied(oid) {
+		if rows[oid] != old.tallied(oid, r.Still) {
 			changed[oid] = true
 		}
 	}
@@ -133,7 +129,7 @@ func (s *session) tally() (map[OID]int32, error) {
 // keeping returns a reader for the changed relations, which has all others from old.
 func (r *reader) keeping(old *basis, changed map[OID]bool) *reader {
 	next := newReader(r.within(changed), r.snap)
-	next.origin, next.horizon, next.namesByOID = r.origin, r.horizon, r.namesByOID
+	next.origin, next.horizon, next.sums, next.namesByOID = r.origin, r.horizon, r.sums, r.namesByOID
 	next.collations, next.superusers = r.collations, r.superusers
 	next.tables, next.rows = maps.Clone(old.tables), maps.Clone(old.rows)
 	for oid := range changed {

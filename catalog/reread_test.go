@@ -2,14 +2,8 @@ package catalog_test
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"flag"
-	"math/rand/v2"
-	"os"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -124,98 +118,66 @@ func TestRereadReadsOnlyWhatChanged(t *testing.T) {
 	reread(t, db.Server.NewDB(t).Connect(t, "app"), snap, "a change of database")
 }
 
-// monkey runs random DDL on a few names, so that the statements meet.
-type monkey struct {
-	*testing.T
-	*rand.Rand
-	done []string
-}
-
-var placeholder = regexp.MustCompile(`\{[a-z]*\}`)
-
-// try draws names for a statement until the server accepts it.
-func (m *monkey) try(conn *pgx.Conn, kind string) {
-	for range 25 {
-		sql := placeholder.ReplaceAllStringFunc(kind, func(p string) string {
-			return p[1:len(p)-1] + strconv.Itoa(m.IntN(cmp.Or(map[string]int{"{t}": 8, "{c}": 6}[p], 3)))
-		})
-		inTransaction, script := conn.PgConn().TxStatus() != 'I', sql
-		if inTransaction {
-			script = "SAVEPOINT attempt;" + sql
-		}
-		if conn.PgConn().Exec(m.Context(), script).Close() == nil {
-			m.done = append(m.done, sql)
-			return
-		}
-		if inTransaction {
-			m.exec(conn, "ROLLBACK TO attempt")
-		}
-	}
-}
-
-func (m *monkey) exec(conn *pgx.Conn, sql string) {
-	if err := conn.PgConn().Exec(m.Context(), sql).Close(); err != nil {
-		m.Fatal(sql, err)
-	}
-}
-
-func kindsOfDDL(t *testing.T, major int) (kinds []string) {
-	text, err := os.ReadFile("testdata/random_ddl.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, m := range regexp.MustCompile(`(?m)^(?:(\d+): )?([A-Z].*)$`).FindAllStringSubmatch(string(text), -1) {
-		if since, _ := strconv.Atoi(m[1]); since <= major {
-			kinds = append(kinds, m[2])
-		}
-	}
-	return kinds
-}
-
+// Follow takes turns with Reread, and with Read, whose snapshot has no sums to go by.
 func TestRereadEqualsRead(t *testing.T) {
 	t.Parallel()
 	db := quietDB(t)
-	conn, writer, snap := db.Connect(t, "app"), db.Connect(t, "postgres"), read(t, db)
-	m := &monkey{T: t, Rand: rand.New(rand.NewPCG(*ddlSeed, 0))}
-	m.exec(writer, "SET search_path = public, s0, s1, s2")
-	kinds := kindsOfDDL(t, snap.Server.Major())
-	creations := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return !strings.HasPrefix(kind, "CREATE") })
-	steps, partial := 0, 0
+	m := pgtest.NewMonkey(t, *ddlSeed, db.Server.Major)
+	conn, writer, snap := db.Connect(t, "app"), m.Connect(db), read(t, db)
+	var done []string
 	var mark catalog.Mark
+	steps, partial, followed := 0, 0, 0
 	check := func() {
-		next := reread(t, conn, snap, strings.Join(m.done, "; "))
-		last, err := mark, error(nil)
-		if mark, err = catalog.Probe(t.Context(), conn, last); err != nil || !mark.Differs(last) && next.Digest() != snap.Digest() {
-			t.Fatalf("the probe has missed %s: %v", m.done, err)
+		after, last := strings.Join(done, "; "), mark
+		next := reread(t, conn, snap, after)
+		var ahead *catalog.Snapshot
+		var err error
+		if mark, ahead, err = catalog.Follow(t.Context(), conn, last, snap); err != nil || !mark.Differs(last) && next.Digest() != snap.Digest() {
+			t.Fatalf("the probe has missed %s: %v", after, err)
 		}
 		if steps++; len(readAnew(next, snap)) < len(next.Tables) {
 			partial++
 		}
-		snap = next
+		if ahead != nil {
+			if a, b := encoded(t, next), encoded(t, ahead); a != b {
+				t.Fatalf("after %s (-Read +Follow):\n%s", after, gocmp.Diff(a, b))
+			}
+			followed++
+		}
+		if snap = []*catalog.Snapshot{next, ahead, ahead, nil}[m.IntN(4)]; snap == nil {
+			if snap, err = catalog.Read(t.Context(), conn); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	try := func(kind string) {
+		if sql := m.Try(writer, kind); sql != "" {
+			done = append(done, sql)
+		}
 	}
 	for range *ddlRounds {
-		for _, i := range m.Perm(len(creations)) {
-			m.try(writer, creations[i])
+		for _, kind := range m.Kinds("CREATE") {
+			try(kind)
 		}
-		for _, i := range m.Perm(len(kinds)) {
+		for _, kind := range m.Kinds("") {
 			// Some are under way during one read, and end before the next.
 			slow := m.IntN(6) == 0
 			if slow {
-				m.exec(writer, "BEGIN")
+				m.Must(writer, "BEGIN")
 			}
-			if m.try(writer, kinds[i]); slow {
+			if try(kind); slow {
 				db.Exec(t, "SELECT pg_current_xact_id()") // a later transaction ends first
 				check()
-				m.exec(writer, []string{"COMMIT", "COMMIT", "ROLLBACK"}[m.IntN(3)])
+				m.Must(writer, []string{"COMMIT", "COMMIT", "ROLLBACK"}[m.IntN(3)])
 			}
-			if len(m.done) > 0 && m.IntN(3) > 0 {
+			if len(done) > 0 && m.IntN(3) > 0 {
 				check()
-				m.done = nil
+				done = nil
 			}
 		}
 	}
 	check()
-	if t.Logf("%d of %d reads were partial", partial, steps); partial < steps/2 {
+	if t.Logf("of %d reads, %d were partial and %d came with the probe", steps, partial, followed); partial < steps/2 || followed < steps/3 {
 		t.Error("most reads were whole, which proves little")
 	}
 }

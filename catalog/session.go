@@ -37,6 +37,8 @@ type session struct {
 	version int
 	// scope, unless it is nil, has the only relations whose parts are read.
 	scope []OID
+	// Still has the catalogs in which there is no need to look for changes.
+	Still bulk[bool]
 }
 
 // InScope gives a query the condition that a column's relation is to be read.
@@ -128,6 +130,19 @@ func (s *session) each(name string, dest []any, row func(), args ...any) error {
 		return fmt.Errorf("reading %s: %w", strings.ReplaceAll(name, "_", " "), err)
 	}
 	return nil
+}
+
+// texts is one for a query without parameters, in a single round trip.
+func (s *session) texts(name string) ([][]byte, error) {
+	sql, err := s.query(name)
+	if err != nil {
+		return nil, err
+	}
+	results, err := s.conn.PgConn().Exec(s.ctx, sql).ReadAll()
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return results[0].Rows[0], nil
 }
 
 // one runs a query that gives a single row.

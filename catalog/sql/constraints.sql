@@ -7,5 +7,5 @@ SELECT oid, conrelid, contypid, conname, contype, NOT convalidated,
 FROM pg_catalog.pg_constraint
 WHERE {{template "listed constraint"}} AND {{.InScope "conrelid"}}
 {{define "listed constraint" -}}
-(contype IN ('c', 'f', 'u', 'x') OR conexclop IS NOT NULL OR contype = 'n' AND NOT convalidated)
+CASE contype WHEN 'n' THEN NOT convalidated WHEN 'p' THEN conexclop IS NOT NULL ELSE contype IN ('c', 'f', 'u', 'x') END
 {{- end}}

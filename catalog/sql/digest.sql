@@ -1,6 +1,8 @@
 -- Any DDL writes or removes a catalog row, which changes a sum of hashed xmins.
 -- Temporary tables are left out. pg_class is hashed by content, as TRUNCATE
 -- rewrites its rows, and so are the catalogs whose xmin ordinary roles cannot read.
+-- The largest catalogs are summed whole, which spares taking their rows apart, and
+-- the rows of temporary tables are then found by index and taken off.
 WITH class AS MATERIALIZED (
     SELECT pg_catalog.array_agg(oid) FILTER (WHERE relpersistence = 't') AS temporary,
            sum(CASE WHEN relpersistence = 't' THEN 0
@@ -9,13 +11,23 @@ WITH class AS MATERIALIZED (
                                                     relrowsecurity, relforcerowsecurity, relacl)) END) AS digest
     FROM pg_catalog.pg_class
     WHERE oid >= 16384 AND (relpersistence = 't' OR relnamespace <> 'pg_toast'::pg_catalog.regnamespace)
-), temp AS MATERIALIZED (SELECT pg_catalog.unnest(temporary) FROM class)
-SELECT pg_catalog.concat_ws(' ',
+), temp AS MATERIALIZED (
+    SELECT pg_catalog.unnest(temporary) FROM class
+), bulk (attributes, defaults, constraints, indexes) AS MATERIALIZED (
+    SELECT (SELECT {{template "sum" .}} FROM pg_catalog.pg_attribute WHERE {{template "summed attribute" .}}),
+           (SELECT {{template "sum" .}} FROM pg_catalog.pg_attrdef),
+           (SELECT {{template "sum" .}} FROM pg_catalog.pg_constraint),
+           (SELECT {{template "sum" .}} FROM pg_catalog.pg_index)
+)
+SELECT {{template "end of log"}},
+    (SELECT attributes FROM bulk), (SELECT defaults FROM bulk), (SELECT constraints FROM bulk), (SELECT indexes FROM bulk),
+    pg_catalog.concat_ws(' ',
     (SELECT coalesce(digest, 0) FROM class),
-    (SELECT {{template "sum" .}} FROM pg_catalog.pg_attribute WHERE attnum > 0 AND attrelid NOT IN (TABLE temp)),
-    (SELECT {{template "sum" .}} FROM pg_catalog.pg_attrdef WHERE adrelid NOT IN (TABLE temp)),
-    (SELECT {{template "sum" .}} FROM pg_catalog.pg_constraint WHERE {{template "listed constraint"}} AND conrelid NOT IN (TABLE temp)),
-    (SELECT {{template "sum" .}} FROM pg_catalog.pg_index WHERE indrelid NOT IN (TABLE temp)),
+    (SELECT pg_catalog.concat_ws(' ',
+        attributes - (SELECT {{template "sum" .}} FROM pg_catalog.pg_attribute WHERE attrelid = ANY (temporary) AND {{template "summed attribute" .}}),
+        defaults - (SELECT {{template "sum" .}} FROM pg_catalog.pg_attrdef WHERE adrelid = ANY (temporary)),
+        constraints - (SELECT {{template "sum" .}} FROM pg_catalog.pg_constraint WHERE conrelid = ANY (temporary)),
+        indexes - (SELECT {{template "sum" .}} FROM pg_catalog.pg_index WHERE indrelid = ANY (temporary))) FROM bulk, class),
     (SELECT {{template "sum" .}} FROM pg_catalog.pg_trigger WHERE tgrelid NOT IN (TABLE temp)),
     (SELECT {{template "sum" .}} FROM pg_catalog.pg_rewrite WHERE ev_class NOT IN (TABLE temp)),
     (SELECT {{template "sum" .}} FROM pg_catalog.pg_inherits WHERE inhrelid NOT IN (TABLE temp)),
@@ -40,4 +52,8 @@ SELECT pg_catalog.concat_ws(' ',
      WHERE subdbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())))
 {{define "sum" -}}
 coalesce(sum({{if ge .Major 18}}pg_catalog.hashxid(xmin){{else}}pg_catalog.hash_array(ARRAY[xmin]){{end}}), 0)
+{{- end}}
+{{define "summed attribute" -}}
+{{/* Before 18, hashing a system column's row takes longer than telling it from the others. */ -}}
+{{if ge .Major 18}}true{{else}}attnum > 0{{end}}
 {{- end}}
