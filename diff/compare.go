@@ -24,6 +24,9 @@ type Result struct {
 	Gauges []Gauge
 	// Live holds the link's sightings that still count.
 	Live []Sighting
+
+	// quiet is for [Recompare], and may be nil.
+	quiet *quiet
 }
 
 // comparison is one run of the rules over one link.
@@ -38,6 +41,9 @@ type comparison struct {
 	// found locates each finding in result, and counts what was merged into it.
 	found  map[ID]*merged
 	wanted map[*catalog.Expr]bool
+	// remarks counts the times that a rule has reported or asked for something, new or not.
+	remarks   int
+	unchanged *unchanged
 	memo
 }
 
@@ -53,11 +59,14 @@ type path struct {
 	renamed map[string]bool
 	// blind is set once the text of an expression was wanted in vain.
 	blind bool
+	// settled is set where the local rules are known to have nothing to say.
+	settled bool
 }
 
 // Compare judges a link.
-func Compare(link Link) Result {
-	c := newComparison(link)
+func Compare(link Link) Result { return newComparison(link).run() }
+
+func (c *comparison) run() Result {
 	c.tables()
 	c.unsentTables()
 	c.subscription()
@@ -86,30 +95,37 @@ func newComparison(link Link) *comparison {
 
 func (c *comparison) tables() {
 	rest := c.sub.Tables // sorted alike
+	paths := make([]quietPath, 0, len(c.sent))
 	for _, from := range c.sent {
 		for len(rest) > 0 && rest[0].Name.Compare(from.Name) < 0 {
 			rest = rest[1:]
 		}
-		p := path{comparison: c, from: from}
+		if !c.includes(from.Name) || !from.operations.Any() {
+			continue
+		}
+		p := &path{comparison: c, from: from}
 		if len(rest) > 0 && rest[0].Name == from.Name {
 			p.to = rest[0]
 		}
-		if c.includes(from.Name) && from.operations.Any() {
-			c.result.Tables++
-			c.judge(&p)
+		p.settled = c.unchanged.has(p)
+		c.result.Tables++
+		before := c.remarks
+		if p.judge(); c.remarks == before {
+			paths = append(paths, quietPath{from.Table, p.to, from.operations})
 		}
+	}
+	if c.encodingFinding == nil { // else the first table has spoken for the others
+		c.result.quiet = &quiet{Link{Pair: Pair{Publisher: c.Publisher, Subscriber: c.Subscriber, Publications: c.Publications}, Reader: c.Reader}, paths}
 	}
 }
 
 // judge follows a change as PostgreSQL does, and stops where the change would.
-func (c *comparison) judge(p *path) {
-	p.publisherIdentity()
-	p.columnLists()
-	p.rowFilters()
+func (p *path) judge() {
+	p.local((*path).publisherIdentity, (*path).columnLists, (*path).rowFilters)
 	if !p.table() {
 		return
 	}
-	p.sentColumns()
+	p.local((*path).sentColumns)
 	if !p.isSubscribed() {
 		return
 	}
@@ -117,22 +133,26 @@ func (c *comparison) judge(p *path) {
 	p.heirs()
 	p.silentPartitions()
 	p.overlap()
-	p.triggers()
-	p.types()
+	p.local((*path).triggers, (*path).types)
 	if writesRows(p.from.operations) {
-		p.unsentColumns()
-		p.routing()
-		p.constraints()
-		p.indexes()
-		p.formulas()
-		p.functions()
+		p.local((*path).unsentColumns, (*path).routing, (*path).constraints, (*path).indexes, (*path).formulas, (*path).functions)
 	}
 	if p.from.operations.Truncate {
 		p.truncation()
 	}
 	if findsRows(p.from.operations) {
-		p.subscriberIdentity()
-		p.republication()
+		p.local((*path).subscriberIdentity, (*path).republication)
+	}
+}
+
+// local runs rules that [Recompare] may skip. Whether such a rule speaks must
+// depend on nothing but the two tables, their partition trees and [surroundings].
+func (p *path) local(rules ...func(*path)) {
+	if p.settled {
+		return
+	}
+	for _, rule := range rules {
+		rule(p)
 	}
 }
 
@@ -149,11 +169,14 @@ func (c *comparison) sentAs(name catalog.Name) *sentTable {
 
 // text returns an expression's SQL, or notes that it is wanted.
 func (c *comparison) text(s *side, e *catalog.Expr) (sql string, ok bool) {
-	if e.SQL == "" && !c.wanted[e] {
+	if e.SQL != "" {
+		return e.SQL, true
+	}
+	if c.remarks++; !c.wanted[e] {
 		c.wanted[e] = true
 		c.result.Wanted[s.name] = append(c.result.Wanted[s.name], e)
 	}
-	return e.SQL, e.SQL != ""
+	return "", false
 }
 
 // read is text for an expression, which may be nil, that a verdict rests on.
@@ -192,6 +215,7 @@ func (c *comparison) report(rule *Rule, object Object, f Finding) Finding {
 
 // add merges a second finding for the same rule and object into the first.
 func (c *comparison) add(f Finding) {
+	c.remarks++
 	m := c.found[f.ID]
 	if m == nil {
 		c.found[f.ID] = &merged{at: len(c.result.Findings), count: 1}

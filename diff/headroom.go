@@ -23,6 +23,7 @@ func (p *path) headroom(from *catalog.Column, k *carriage, verdict values.Verdic
 		return ""
 	}
 	object := columnObject(p.from.Name, from.Name)
+	p.remarks++
 	p.result.Gauges = append(p.result.Gauges, Gauge{object, findIndex(p.from.Table, func(x *catalog.Index) bool {
 		return x.Method == "btree" && x.Keys[0].Column == from.Name && x.Predicate == nil && !x.Invalid
 	}) != nil})

@@ -14,6 +14,7 @@ import (
 // earlier yields the older snapshots of a side's database.
 func (c *comparison) earlier(s *side) iter.Seq[*catalog.Snapshot] {
 	c.result.WantsHistory = true
+	c.remarks++
 	return func(yield func(*catalog.Snapshot) bool) {
 		for _, file := range c.Earlier {
 			old := file.Publisher

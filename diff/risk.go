@@ -98,6 +98,7 @@ func (r *Risk) Bind(shape *catalog.Shape) func(catalog.Change) Fault {
 
 func (p *path) risk(f Finding, operations catalog.Operations, columns []string, prepare func() test) *Risk {
 	r := &Risk{Table: p.from.Name, Finding: f, Provable: true, operations: operations, columns: columns, prepare: prepare}
+	p.remarks++
 	// Until a table's copy is done, the apply worker passes over its changes.
 	if t := p.subscribed[p.from.Name]; t != nil && copied(t) {
 		r.seal = p.seal(p.to)

@@ -74,14 +74,19 @@ type sentTable struct {
 
 // resolve returns the writer projection of publications, sorted by table name.
 func (s *side) resolve(publications []string) []*sentTable {
+	return s.resolveAmong(s.Tables, publications)
+}
+
+// resolveAmong is resolve for the rows of some tables, which are sorted by name.
+func (s *side) resolveAmong(tables []*catalog.Table, publications []string) []*sentTable {
 	var existing []*catalog.Publication
 	for _, name := range publications {
 		if p := s.Publication(name); p != nil {
 			existing = append(existing, p)
 		}
 	}
-	sent, all := make(map[*catalog.Table]*sentTable, len(s.Tables)), make([]*sentTable, 0, len(s.Tables))
-	for _, t := range s.Tables {
+	sent, all := make(map[*catalog.Table]*sentTable, len(tables)), make([]*sentTable, 0, len(tables))
+	for _, t := range tables {
 		var by []membership
 		var operations catalog.Operations
 		for _, p := range existing {

@@ -3,6 +3,7 @@ package diff
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +76,16 @@ func TestWriterAgreesWithPgPublicationTables(t *testing.T) {
 		expected[name] = append(expected[name], table)
 	}
 	s := newSide(Publisher, read(t, db, false))
+	for i := 1; i < len(statements); i++ {
+		link := Link{Pair: Pair{Publisher: s.Snapshot, Publications: []string{fmt.Sprint("p", i-1), fmt.Sprint("p", i)}[i%2:]}}
+		all, lookup := link.Sent(), link.SentLookup()
+		for _, table := range s.Tables {
+			whole, sent := all[table.Name]
+			if alone, found := lookup(table.Name); found != sent || !reflect.DeepEqual(alone, whole) {
+				t.Errorf("%s alone is sent by %v as %+v, and among all as %+v", table.Name, link.Publications, alone, whole)
+			}
+		}
+	}
 	for i, statement := range statements {
 		var got []string
 		name := fmt.Sprint("p", i)

@@ -50,10 +50,11 @@ type Column struct {
 	NotNull bool   `json:"not_null,omitempty"`
 }
 
-// Scenes describes the findings of a view. It resolves each link's publications once.
+// Scenes describes the findings of a view.
 type Scenes struct {
 	View View
-	sent map[string]map[catalog.Name]diff.Sent
+	// lookups are by link.
+	lookups map[string]func(catalog.Name) (diff.Sent, bool)
 }
 
 // Of returns the scene of a finding.
@@ -65,7 +66,7 @@ func (s *Scenes) Of(f *diff.Finding) Scene {
 	isTable := onTable(f) && (pub != nil && pub.Table(table) != nil || sub != nil && sub.Table(table) != nil)
 	if pub != nil {
 		scene.Writer = observed(diff.PublisherCatalog, pub)
-		switch sent, ok := s.writer(f.Link)[table]; {
+		switch sent, ok := s.sent(f.Link, table); {
 		case ok:
 			scene.Publications = sent.Publications
 			scene.Writer.list(sent.Columns, f.Object.Column)
@@ -102,14 +103,18 @@ func (s *Scenes) Of(f *diff.Finding) Scene {
 	return scene
 }
 
-func (s *Scenes) writer(name string) map[catalog.Name]diff.Sent {
-	if link := s.View.Links[name].Of; s.sent[name] == nil && link.Publisher != nil {
-		if s.sent == nil {
-			s.sent = map[string]map[catalog.Name]diff.Sent{}
-		}
-		s.sent[name] = link.Sent()
+func (s *Scenes) sent(name string, table catalog.Name) (diff.Sent, bool) {
+	link := s.View.Links[name].Of
+	if link.Publisher == nil {
+		return diff.Sent{}, false
 	}
-	return s.sent[name]
+	if s.lookups == nil {
+		s.lookups = map[string]func(catalog.Name) (diff.Sent, bool){}
+	}
+	if s.lookups[name] == nil {
+		s.lookups[name] = link.SentLookup()
+	}
+	return s.lookups[name](table)
 }
 
 func describeReader(s *catalog.Subscription, table catalog.Name, isTable bool) string {
