@@ -61,7 +61,9 @@ func newIndex(list WatchList) *index {
 		id: list.ID, tables: make(map[catalog.Name]indexedTable, len(list.Tables)), only: list.Only, from: list.From, reported: map[object]bool{},
 	}
 	for name, table := range list.Tables {
-		x.tables[name] = indexedTable{columns: slices.Sorted(slices.Values(table.Columns)), ignored: table.Ignored, inspect: table.Inspect}
+		columns := slices.Clone(table.Columns)
+		slices.Sort(columns)
+		x.tables[name] = indexedTable{columns: columns, ignored: table.Ignored, inspect: table.Inspect}
 	}
 	return x
 }

@@ -73,10 +73,15 @@ type checker struct {
 	binder binder
 	// vitals is nil unless running subscriptions are examined too.
 	vitals map[string]*vitals
+	// results has each link's latest, which speeds up its next.
+	results map[string]diff.Result
 }
 
 func newChecker(pair config.Pair, state *store.Store) *checker {
-	return &checker{ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, past: &past{store: state, archive: new(archive), pairs: []string{pair.Name}}}
+	return &checker{
+		ends: newEnds(pair.Publisher, pair.Subscriber), pair: pair, results: map[string]diff.Result{},
+		past: &past{store: state, archive: new(archive), pairs: []string{pair.Name}},
+	}
 }
 
 func (c *checker) share(p *publisher) { c.pub.shared, c.past.archive = p, &p.archive }
@@ -228,6 +233,9 @@ func (c *checker) judge(ctx context.Context) (out Outcome) {
 		return c.failure()
 	}
 	out.trace()
+	maps.DeleteFunc(c.results, func(name string, _ diff.Result) bool {
+		return !slices.ContainsFunc(out.Links, func(l Link) bool { return l.Title() == name })
+	})
 	maps.DeleteFunc(c.vitals, func(name string, _ *vitals) bool {
 		return !slices.ContainsFunc(out.Links, func(l Link) bool { return l.Title() == name && l.Slot() != nil })
 	})
@@ -243,7 +251,7 @@ func (c *checker) diffPair() diff.Pair {
 
 func (c *checker) compare(ctx context.Context, link *diff.Link) (result diff.Result, ok bool) {
 	for range maxRounds {
-		result = diff.Compare(*link)
+		result = c.recompare(*link)
 		learnt := false
 		if result.WantsHistory && link.Earlier == nil {
 			link.Earlier = c.past.snapshots(ctx)
@@ -268,7 +276,13 @@ func (c *checker) compare(ctx context.Context, link *diff.Link) (result diff.Res
 			return result, true
 		}
 	}
-	return diff.Compare(*link), true
+	return c.recompare(*link), true
+}
+
+func (c *checker) recompare(link diff.Link) diff.Result {
+	result := diff.Recompare(link, c.results[link.Title()])
+	c.results[link.Title()] = result
+	return result
 }
 
 func tableNames(snap *catalog.Snapshot) func(func(string, string) bool) {

@@ -46,6 +46,9 @@ type editions struct {
 	// tookBefore is the time of the probe before that one.
 	tookBefore time.Duration
 	mark       atomic.Pointer[catalog.Mark]
+	// whole is the latest edition's snapshot if that is whole, from which a probe can read ahead.
+	whole atomic.Pointer[catalog.Snapshot]
+	ahead atomic.Pointer[readAhead]
 
 	reading  gate
 	lastRead attempt
@@ -70,9 +73,9 @@ func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catal
 	if known := p.mark.Load(); known != nil {
 		mark = *known
 	}
-	last := p.lastProbe
+	last, lastTook := p.lastProbe, mark.Took()
 	if maxAge > 0 {
-		maxAge = max(maxAge, probeRest(min(last.ended.Sub(last.began), p.tookBefore)))
+		maxAge = max(maxAge, probeRest(min(lastTook, p.tookBefore)))
 	}
 	if last.failedSince(asked) || last.err == nil && last.began.After(asked.Add(-maxAge)) {
 		return mark, last.began, last.err
@@ -80,8 +83,11 @@ func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catal
 	at = time.Now()
 	err = p.pool.lend(func(s *server) error {
 		before := s.renewAt
-		s.mark = mark
+		s.mark, s.snap = mark, p.whole.Load()
 		err := s.probe(ctx)
+		if s.ahead != nil {
+			p.ahead.Store(s.ahead)
+		}
 		// The others may lead to a server that is shutting down, or is no longer the first choice.
 		if mark = s.mark; err != nil || !before.IsZero() && !s.renewAt.Equal(before) {
 			p.pool.drain()
@@ -89,7 +95,7 @@ func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catal
 		return err
 	})
 	if ctx.Err() == nil {
-		p.lastProbe, p.tookBefore = attempt{at, time.Now(), err}, last.ended.Sub(last.began)
+		p.lastProbe, p.tookBefore = attempt{at, time.Now(), err}, lastTook
 	}
 	p.mark.Store(&mark)
 	return mark, at, err
@@ -112,6 +118,7 @@ func (p *publisher) read(ctx context.Context, fullReads int) (*edition, error) {
 	}
 	err := p.pool.lend(func(s *server) error {
 		read := s.read
+		s.mark, s.ahead = next.mark, p.ahead.Swap(nil)
 		if s.snap = p.stored; last != nil {
 			s.snap, next.fullReads = last.snap, last.fullReads+1
 			// Expressions without text would be shared with the last, and then written to.
@@ -132,6 +139,9 @@ func (p *publisher) read(ctx context.Context, fullReads int) (*edition, error) {
 		return nil, err
 	}
 	next.whole, next.digest = unread(next.snap) == 0, sync.OnceValue(next.snap.Digest)
+	if p.whole.Store(nil); next.whole {
+		p.whole.Store(next.snap)
+	}
 	if p.latest, p.stored = next, nil; last != nil {
 		last.superseded.Store(true)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +23,7 @@ const (
 	patience = 5 * time.Second
 	// A probe that is slow is run less often, so that it takes at most one part
 	// in probeShare of a server core, but at least every slowestProbe.
-	probeShare   = 60
+	probeShare   = 90
 	slowestProbe = 8 * time.Second
 	// maxRereads bounds the wait for both catalogs to stand still.
 	maxRereads = 3
@@ -138,7 +139,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	news := l.streams.take(now)
 	defer func() { l.streams.putBack(news) }()
 	scheduled := l.scheduled(now)
-	if !l.probe(ctx, now, len(news) == 0 && !scheduled) {
+	if !l.probe(ctx, len(news) == 0 && !scheduled) {
 		return false
 	}
 	if news = l.sight(ctx, news); len(news) > 0 {
@@ -148,7 +149,9 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	// changed since were they ever true together, and worth an alert.
 	for try := 0; try < maxRereads && (scheduled || l.pub.stale() || l.sub.stale()); try++ {
 		for _, s := range l.given() {
-			l.unsaved[s] = l.unsaved[s] || scheduled || s.stale()
+			if l.unsaved[s] = l.unsaved[s] || scheduled || s.stale(); s.stale() && l.outcome != nil {
+				l.log.Debug("a catalog has changed", "side", s.side, "took", s.mark.Took())
+			}
 		}
 		l.dirty = true
 		if !l.each(func(s *server) error {
@@ -180,7 +183,7 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 
 // probe asks both sides whether their catalogs have changed, sets the time of the
 // next probe, and reports whether they answered. A routine one may be another pair's.
-func (l *loop) probe(ctx context.Context, now time.Time, routine bool) bool {
+func (l *loop) probe(ctx context.Context, routine bool) bool {
 	interval, maxAge := l.applied.ProbeInterval, time.Duration(0)
 	if routine && !l.probeAt.IsZero() && l.probeAt.Equal(l.routineAt) && l.pub.shared.pairs.Load() > 1 {
 		maxAge = min(interval/2, tick)
@@ -188,7 +191,7 @@ func (l *loop) probe(ctx context.Context, now time.Time, routine bool) bool {
 	reached := l.each(func(s *server) error { return s.probeWithin(ctx, maxAge) })
 	// One slow probe, as on a new connection, says little of the next.
 	before := l.probeTook
-	l.probeTook = time.Since(now)
+	l.probeTook = max(l.pub.mark.Took(), l.sub.mark.Took())
 	if l.probeAt = l.pub.shared.nextProbe(max(interval, probeRest(min(before, l.probeTook))), interval); !reached {
 		l.probeAt = time.Now().Add(min(interval, patience))
 	}
@@ -235,7 +238,8 @@ func (l *loop) rejudge(ctx context.Context) bool {
 		link.Earlier = nil // they are large, and can be loaded again
 	}
 	maps.DeleteFunc(memory.Matched, func(name, _ string) bool { return out.Subscriber.Subscription(name) == nil })
-	l.memory, l.dirty, l.memoryUnsaved = memory, false, true
+	l.memoryUnsaved = l.memoryUnsaved || l.outcome == nil || !reflect.DeepEqual(memory, l.memory)
+	l.memory, l.dirty = memory, false
 	l.streams.follow(out)
 	l.adopt(l.withContracts(out))
 	return true

@@ -44,6 +44,8 @@ type server struct {
 	snap *catalog.Snapshot
 	// mark is the catalog's latest state, and readAt its state just before snap was read.
 	mark, readAt catalog.Mark
+	// ahead, unless it is nil, is what a probe has read on finding a change.
+	ahead *readAhead
 	// err is why the last attempt failed.
 	err error
 
@@ -57,6 +59,12 @@ type server struct {
 	fullReads  int
 	// probedAt is when the last probe began.
 	probedAt time.Time
+}
+
+// readAhead is a snapshot from the very transaction that gave mark.
+type readAhead struct {
+	mark catalog.Mark
+	snap *catalog.Snapshot
 }
 
 func (s *server) connect(ctx context.Context) error { return s.connectWithin(ctx, math.MaxInt64) }
@@ -144,26 +152,41 @@ func (s *server) take(ctx context.Context, full bool) error {
 	if s.shared != nil {
 		return s.follow(ctx, full)
 	}
-	previous := s.snap
-	if full {
-		previous = nil
-	}
-	return s.use(ctx, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-		snap, err := catalog.Reread(ctx, conn, previous)
-		if err != nil {
-			return err
-		}
-		// As it was configured, the address stays the same across a failover.
-		var named bool
-		if snap.Server.Address, named = strings.CutSuffix(s.dsn.Short(), "/"+snap.Server.Database); !named {
-			snap.Server.Address = path.Dir(s.dsn.Short()) // a pooler has its own name for the database
-		}
-		if s.snap != nil {
-			snap.Recall(s.snap)
-		}
-		s.snap, s.readAt = snap, s.mark
+	ahead := s.ahead
+	if s.ahead = nil; !full && ahead != nil && !ahead.mark.Differs(s.mark) {
+		s.adopt(ahead.snap)
 		return nil
+	}
+	return s.use(ctx, readTimeout, func(ctx context.Context, conn *pgx.Conn) (err error) {
+		var snap *catalog.Snapshot
+		switch {
+		case !full && s.snap != nil:
+			snap, err = catalog.Reread(ctx, conn, s.snap)
+		case s.probed():
+			snap, err = catalog.Reread(ctx, conn, nil)
+		default: // nobody watches, so no later read needs preparing
+			snap, err = catalog.Read(ctx, conn)
+		}
+		if err == nil {
+			s.adopt(snap)
+		}
+		return err
 	})
+}
+
+func (s *server) probed() bool { return s.mark.Differs(catalog.Mark{}) }
+
+// adopt makes snap the latest snapshot, which is no older than the latest mark.
+func (s *server) adopt(snap *catalog.Snapshot) {
+	// As it was configured, the address stays the same across a failover.
+	var named bool
+	if snap.Server.Address, named = strings.CutSuffix(s.dsn.Short(), "/"+snap.Server.Database); !named {
+		snap.Server.Address = path.Dir(s.dsn.Short()) // a pooler has its own name for the database
+	}
+	if s.snap != nil {
+		snap.Recall(s.snap)
+	}
+	s.snap, s.readAt = snap, s.mark
 }
 
 func (s *server) probe(ctx context.Context) error { return s.probeWithin(ctx, 0) }
@@ -179,11 +202,14 @@ func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err err
 		return err
 	}
 	return s.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-		mark, err := catalog.Probe(ctx, conn, s.mark)
-		if err == nil {
-			s.mark = mark
+		mark, snap, err := catalog.Follow(ctx, conn, s.mark, s.snap)
+		if err != nil {
+			return err
 		}
-		return err
+		if s.mark = mark; snap != nil {
+			s.ahead = &readAhead{mark, snap}
+		}
+		return nil
 	})
 }
 

@@ -69,7 +69,7 @@ func (c *checker) examine(ctx context.Context, link *diff.Link, result diff.Resu
 		if sign != "" {
 			delete(c.vitals, link.Title())
 			link.Stall = &diff.Stall{Kind: diff.Elsewhere, Gaps: []string{sign}}
-			return diff.Compare(*link)
+			return c.recompare(*link)
 		}
 		v = &vitals{subscription: link.Reader.OID}
 		c.vitals[link.Title()] = v
@@ -107,7 +107,7 @@ func (c *checker) examine(ctx context.Context, link *diff.Link, result diff.Resu
 		return result
 	}
 	link.Sightings = slices.Concat(link.Sightings, sightings)
-	return diff.Compare(*link)
+	return c.recompare(*link)
 }
 
 // gaveUp reports whether an error seems to have disabled the subscription.
