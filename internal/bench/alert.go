@@ -31,7 +31,7 @@ const (
 // with the default settings and a role that may stream.
 func benchAlert(ctx context.Context, l *lab, p *pair) error {
 	var delays series
-	_, err := whileWatching(ctx, l, p, []string{"--publisher", p.pub.DSN(database, streamer)}, func(ctx context.Context, w *daemon) (err error) {
+	_, err := whileWatching(ctx, l, p.watching(streamer), func(ctx context.Context, w *daemon) (err error) {
 		delays, err = timeAlerts(ctx, l.runs, p, w.slack)
 		return err
 	})
@@ -40,7 +40,7 @@ func benchAlert(ctx context.Context, l *lab, p *pair) error {
 	}
 	const busyRuns = 3
 	var busy series
-	_, err = whileWatching(ctx, l, p, []string{"--stream", "off"}, func(ctx context.Context, w *daemon) (err error) {
+	_, err = whileWatching(ctx, l, p.watching(reader, "--stream", "off"), func(ctx context.Context, w *daemon) (err error) {
 		busy, err = timeBusyAlerts(ctx, min(l.runs, busyRuns), p, w)
 		return err
 	})
@@ -73,7 +73,7 @@ func timeAlerts(ctx context.Context, runs int, p *pair, slack *slackmock.Server)
 				return nil, err
 			}
 		}
-		delay, err := timeAlert(ctx, p, slack, run, &undo)
+		delay, err := timeAlert(ctx, p, slack, run, "text", &undo)
 		if err != nil {
 			return nil, err
 		}
@@ -106,7 +106,7 @@ func timeBusyAlerts(ctx context.Context, runs int, p *pair, w *daemon) (series, 
 	for run := 0; run < runs && err == nil; run++ {
 		var delay time.Duration
 		if err = errors.Join(pause(ctx, quiet), psql(ctx, p.pub, awaitProbe)); err == nil {
-			delay, err = timeAlert(ctx, p, w.slack, run, &undo)
+			delay, err = timeAlert(ctx, p, w.slack, run, "text", &undo)
 			delays.add(delay)
 		}
 	}
@@ -115,13 +115,13 @@ func timeBusyAlerts(ctx context.Context, runs int, p *pair, w *daemon) (series, 
 }
 
 // timeAlert adds a column that the subscriber lacks, and writes to undo how to drop it.
-func timeAlert(ctx context.Context, p *pair, slack *slackmock.Server, run int, undo io.Writer) (time.Duration, error) {
+func timeAlert(ctx context.Context, p *pair, slack *slackmock.Server, run int, definition string, undo io.Writer) (time.Duration, error) {
 	table, column := fmt.Sprint("public.t", 1+run%(p.tables-1)), fmt.Sprint("added_", run) // the last table takes writes
 	_, _ = fmt.Fprintf(undo, "ALTER TABLE %s DROP COLUMN %s;", table, column)
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	began := time.Now()
-	if err := psql(ctx, p.pub, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s text", table, column)); err != nil {
+	if err := psql(ctx, p.pub, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", table, column, definition)); err != nil {
 		return 0, err
 	}
 	post, err := slack.Next(ctx)

@@ -22,7 +22,7 @@ func TestMeasuresASmallPair(t *testing.T) {
 	if err := run(t.Context(), opts, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"check, 20 tables", "check ÷ pg_dump and diff", "peak memory", "recheck ÷ cold check", "DDL to Slack, 20 tables"} {
+	for _, want := range []string{"check, 20 tables", "check ÷ pg_dump and diff", "peak memory", "÷ cold check", "DDL to Slack, 20 tables"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}

@@ -35,7 +35,7 @@ func benchCost(ctx context.Context, l *lab, p *pair) error {
 	}
 	var idle, busy [2]float64
 	window := time.Duration(l.runs) * costWindow
-	_, err := whileWatching(ctx, l, p, []string{"--stream", "off"}, func(ctx context.Context, w *daemon) (err error) {
+	_, err := whileWatching(ctx, l, p.watching(reader, "--stream", "off"), func(ctx context.Context, w *daemon) (err error) {
 		if _, err := w.awaitHistory(ctx, diff.Subscriber, time.Time{}); err != nil {
 			return err
 		}

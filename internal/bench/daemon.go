@@ -1,11 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 	"syscall"
 	"time"
 
@@ -16,27 +15,33 @@ import (
 
 // daemon is a running watch that alerts to a stand-in for Slack.
 type daemon struct {
+	daemonLog
 	slack    *slackmock.Server
 	stateDir string
 }
 
-// whileWatching runs work beside a new daemon, and returns the daemon's log.
-func whileWatching(ctx context.Context, l *lab, p *pair, flags []string, work func(context.Context, *daemon) error) (*bytes.Buffer, error) {
+// watching returns the flags for a daemon on the pair, as that role on the publisher.
+func (p *pair) watching(role string, more ...string) []string {
+	return append([]string{"--publisher", p.pub.DSN(database, role), "--subscriber", p.sub.DSN(database, reader)}, more...)
+}
+
+// whileWatching runs work beside a new daemon, and returns the daemon's peak memory in bytes.
+func whileWatching(ctx context.Context, l *lab, flags []string, work func(context.Context, *daemon) error) (peak int64, err error) {
 	slack, err := slackmock.Start()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	defer slack.Close()
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	w, log := &daemon{slack, l.path(fmt.Sprint("state-", time.Now().UnixNano()))}, new(bytes.Buffer)
-	watch := l.schemalag(ctx, p, append([]string{"watch", "--format", "json", "--state-dir", w.stateDir}, flags...)...)
-	watch.Env = append(watch.Env, "SCHEMALAG_SLACK_WEBHOOK="+slack.WebhookURL())
-	watch.Stderr, watch.WaitDelay = log, time.Minute
+	w := &daemon{slack: slack, stateDir: l.path(fmt.Sprint("state-", time.Now().UnixNano()))}
+	watch := exec.CommandContext(ctx, l.binary, append([]string{"watch", "--format", "json", "--log-level", "debug", "--state-dir", w.stateDir}, flags...)...)
+	watch.Env = []string{"HOME=" + l.path("home"), "SCHEMALAG_SLACK_WEBHOOK=" + slack.WebhookURL()}
+	watch.Stderr, watch.WaitDelay = &w.daemonLog, time.Minute
 	watch.Cancel = func() error { return watch.Process.Signal(syscall.SIGTERM) }
 	if err := watch.Start(); err != nil {
-		return nil, err
+		return 0, err
 	}
 	ended := make(chan struct{})
 	go func() {
@@ -46,10 +51,13 @@ func whileWatching(ctx context.Context, l *lab, p *pair, flags []string, work fu
 	}()
 	err = errors.Join(work(ctx, w), context.Cause(ctx))
 	stop(nil)
-	if <-ended; err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, log)
+	if <-ended; err == nil && !watch.ProcessState.Success() {
+		err = fmt.Errorf("watch stopped with %s", watch.ProcessState)
 	}
-	return log, nil
+	if err != nil {
+		return 0, fmt.Errorf("%w\n%s", err, w.lastLines())
+	}
+	return peakOf(watch.ProcessState), nil
 }
 
 // awaitHistory waits until the daemon has stored a snapshot of a side that it took
@@ -82,18 +90,17 @@ func (w *daemon) latest(ctx context.Context, side diff.Side) (time.Time, error) 
 	return entry.TakenAt, err
 }
 
-// loggedAt returns the times of a daemon's log lines with that message.
-func loggedAt(log *bytes.Buffer, message string) (times []time.Time) {
-	for line := range bytes.Lines(log.Bytes()) {
-		var entry struct {
-			Time time.Time
-			Msg  string
+// poll asks twenty times a second, for at most five minutes.
+func poll(ctx context.Context, done func() (bool, error)) error {
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); {
+		if ok, err := done(); ok || err != nil {
+			return err
 		}
-		if json.Unmarshal(line, &entry) == nil && entry.Msg == message {
-			times = append(times, entry.Time)
+		if err := pause(ctx, 50*time.Millisecond); err != nil {
+			return err
 		}
 	}
-	return times
+	return errors.New("the daemon has not done its part in five minutes")
 }
 
 func pause(ctx context.Context, d time.Duration) error {

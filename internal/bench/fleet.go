@@ -42,15 +42,11 @@ func benchFleet(ctx context.Context, l *lab) (err error) {
 	}
 	defer conn.Close(ctx)
 
-	d, err := l.startWatcher(ctx, "--config", l.path("fleet.yaml"))
-	if err != nil {
-		return err
-	}
 	var starting, resting, halting footprint
-	onAll := func(most *footprint, message, headline string) error {
-		return most.until(ctx, conn, func() (bool, error) { return d.hasLogged(fleetLinks, message, headline) })
-	}
-	err = func() error {
+	peak, err := whileWatching(ctx, l, []string{"--config", l.path("fleet.yaml")}, func(ctx context.Context, d *daemon) error {
+		onAll := func(most *footprint, message, headline string) error {
+			return most.until(ctx, conn, func() (bool, error) { return d.links(message, headline) >= fleetLinks, nil })
+		}
 		if err := onAll(&starting, "streaming", ""); err != nil {
 			return err
 		}
@@ -74,10 +70,9 @@ func benchFleet(ctx context.Context, l *lab) (err error) {
 			return err
 		}
 		return onAll(&halting, "alert", "is halted on public.t1.added")
-	}()
-	peak, stopErr := d.stop()
-	if err = errors.Join(err, stopErr); err != nil {
-		return fmt.Errorf("%w\n%s", err, d.lastLines())
+	})
+	if err != nil {
+		return err
 	}
 
 	l.section("%d links of %d tables, one daemon", fleetLinks, fleetTables)

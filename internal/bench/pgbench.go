@@ -90,28 +90,25 @@ func pgbenchBeside(ctx context.Context, l *lab, p *pair, mode string) (rate floa
 		END LOOP; END $$`); err != nil {
 		return 0, err
 	}
-	if mode != noDaemon {
-		d, startErr := l.startWatcher(ctx, "--stream", mode, "--log-level", "debug",
-			"--publisher", p.pub.DSN(database, streamer), "--subscriber", p.sub.DSN(database, reader))
-		if startErr != nil {
-			return 0, startErr
-		}
-		defer func() {
-			if d.links("the stream has stopped", "") > 0 {
-				err = errors.Join(err, errors.New("the stream did not last"))
-			}
-			_, stopErr := d.stop()
-			if err = errors.Join(err, stopErr); err != nil {
-				err = fmt.Errorf("%w\n%s", err, d.lastLines())
-			}
-		}()
+	if mode == noDaemon {
+		return pgbenchRateOf(ctx, p)
+	}
+	_, err = whileWatching(ctx, l, p.watching(streamer, "--stream", mode), func(ctx context.Context, d *daemon) (err error) {
 		// Signatures are the last thing that a start does.
 		for _, message := range []string{map[string]string{"off": "checked", "on": "streaming"}[mode], "read signatures"} {
-			if err := poll(ctx, func() (bool, error) { return d.hasLogged(1, message, "") }); err != nil {
-				return 0, err
+			if err := poll(ctx, func() (bool, error) { return d.links(message, "") > 0, nil }); err != nil {
+				return err
 			}
 		}
-	}
+		if rate, err = pgbenchRateOf(ctx, p); d.links("the stream has stopped", "") > 0 {
+			return errors.Join(err, errors.New("the stream did not last"))
+		}
+		return err
+	})
+	return rate, err
+}
+
+func pgbenchRateOf(ctx context.Context, p *pair) (float64, error) {
 	s, err := pgbench(ctx, p.pub, pgbenchLoad...)
 	if err != nil {
 		return 0, err
