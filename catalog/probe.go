@@ -11,7 +11,9 @@ import (
 // than a snapshot. The zero Mark differs from every real one.
 type Mark struct {
 	activity, slots, digest string
-	took                    time.Duration
+	// counted is empty where the server does not count writes to its catalogs.
+	counted string
+	took    time.Duration
 }
 
 // Differs reports whether a snapshot taken now might differ from one taken at
@@ -20,9 +22,46 @@ func (m Mark) Differs(earlier Mark) bool {
 	return m.digest != earlier.digest || m.slots != earlier.slots
 }
 
-// Took returns how long the server took to give the mark, by which a caller can
-// space its probes. What [Follow] went on to read does not count.
+// Took returns how long the server hashed its catalogs for the mark, by which a caller
+// can space its probes. It is zero if there was no need. What [Follow] went on to read does not count.
 func (m Mark) Took() time.Duration { return m.took }
+
+// Sign is what [Glance] can tell.
+type Sign int
+
+const (
+	// Still is certain: the mark stands.
+	Still Sign = iota
+	// Written says that there were writes, and nothing points to DDL. That is no proof: a session
+	// reports its counts up to 10 s late, and not at all with track_counts off.
+	Written
+	// Stirred says that the catalog may well have changed. Any write counts as
+	// such on PostgreSQL 14, on a standby and without track_counts.
+	Stirred
+)
+
+// Glance says whether a probe is worth its time. It reads no catalog.
+func Glance(ctx context.Context, conn *pgx.Conn, last Mark) (Sign, error) {
+	mark, err := activity(ctx, conn)
+	switch {
+	case err != nil || mark.slots != last.slots:
+		return Stirred, err
+	case mark.activity == last.activity:
+		return Still, nil
+	case mark.counted == last.counted && mark.counted != "":
+		return Written, nil
+	}
+	return Stirred, nil
+}
+
+// activity returns a mark that lacks its digest.
+func activity(ctx context.Context, conn *pgx.Conn) (Mark, error) {
+	row, err := oneTrip(ctx, conn, "activity")
+	if err != nil {
+		return Mark{}, err
+	}
+	return Mark{activity: string(row[0]), slots: string(row[1]), counted: string(row[2])}, nil
+}
 
 // Probe returns the database's mark. If nothing has been written since the last
 // one, it reads no catalog at all.
@@ -36,20 +75,18 @@ func Probe(ctx context.Context, conn *pgx.Conn, last Mark) (Mark, error) {
 // snapshot where it would have to read all tables, or where reading fails: the
 // mark stands, and Reread will do it or say why not.
 func Follow(ctx context.Context, conn *pgx.Conn, last Mark, previous *Snapshot) (Mark, *Snapshot, error) {
-	began := time.Now()
-	row, err := glance(ctx, conn, "activity")
+	mark, err := activity(ctx, conn)
 	if err != nil {
 		return Mark{}, nil, err
 	}
-	mark := Mark{activity: string(row[0]), slots: string(row[1]), digest: last.digest, took: time.Since(began)}
-	if mark.activity == last.activity {
+	if mark.digest = last.digest; mark.activity == last.activity {
 		return mark, nil, nil
 	}
 	var probed, updated bool
 	snap, err := read(ctx, conn, func(r *reader) (err error) {
 		began := time.Now()
 		mark.digest, err = r.digest()
-		mark.took += time.Since(began)
+		mark.took = time.Since(began)
 		if probed = err == nil; probed && previous != nil && mark.digest != last.digest {
 			updated, err = r.update(previous)
 		}

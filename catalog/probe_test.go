@@ -77,7 +77,7 @@ func TestFollow(t *testing.T) {
 	follow := func(last catalog.Mark, previous *catalog.Snapshot) (catalog.Mark, *catalog.Snapshot) {
 		t.Helper()
 		mark, snap, err := catalog.Follow(t.Context(), conn, last, previous)
-		if err != nil || mark.Took() <= 0 {
+		if err != nil || mark.Took() == 0 {
 			t.Fatal(mark, err)
 		}
 		return mark, snap
@@ -108,4 +108,45 @@ func TestFollow(t *testing.T) {
 	db.Exec(t, `ALTER SCHEMA "Sales Dept" RENAME TO accounts`)
 	last, none := follow(mark, next)
 	want(t, "a change and no snapshot where all must be read", last.Differs(mark) && none == nil, true)
+}
+
+func TestGlance(t *testing.T) {
+	t.Parallel()
+	db := quietDB(t)
+	db.Exec(t, "CREATE TABLE plain (id int)")
+	conn, writer := db.Connect(t, "app"), db.Connect(t, "postgres")
+	// Sessions report their counts as they end.
+	pgtest.Eventually(t, "the other sessions have ended", func() bool {
+		var others int
+		err := writer.QueryRow(t.Context(), "SELECT count(*) - 2 FROM pg_stat_activity WHERE backend_type = 'client backend'").Scan(&others)
+		return err == nil && others == 0
+	})
+	written := catalog.Written
+	if db.Server.Major < 15 {
+		written = catalog.Stirred
+	}
+	for _, step := range []struct {
+		sql  string
+		sign catalog.Sign
+	}{
+		{"SELECT 1", catalog.Still},
+		{"INSERT INTO plain VALUES (1)", written},
+		{"ALTER TABLE plain RENAME id TO key", catalog.Stirred},
+		{"ALTER ROLE applier SUPERUSER", catalog.Stirred},
+		{"SELECT pg_create_logical_replication_slot('s', 'pgoutput')", catalog.Stirred},
+	} {
+		mark, err := catalog.Probe(t.Context(), conn, catalog.Mark{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if db.Server.Major >= 15 {
+			step.sql += "; SELECT pg_stat_force_next_flush()"
+		}
+		if _, err := writer.Exec(t.Context(), step.sql); err != nil {
+			t.Fatal(err)
+		}
+		if sign, err := catalog.Glance(t.Context(), conn, mark); err != nil || sign != step.sign {
+			t.Errorf("after %s: sign %d, not %d; %v", step.sql, sign, step.sign, err)
+		}
+	}
 }

@@ -95,8 +95,8 @@ func inSession(ctx context.Context, conn *pgx.Conn, lockWait time.Duration, work
 	return err
 }
 
-// glance is a session for sql/name.sql alone, in one round trip. It returns the single row as text.
-func glance(ctx context.Context, conn *pgx.Conn, name string) ([][]byte, error) {
+// oneTrip is a session for sql/name.sql alone, in one round trip. It returns the single row as text.
+func oneTrip(ctx context.Context, conn *pgx.Conn, name string) ([][]byte, error) {
 	begin, major, err := opening(conn, catalogLockWait)
 	if err != nil {
 		return nil, err

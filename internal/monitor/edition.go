@@ -43,9 +43,8 @@ func (a attempt) failedSince(asked time.Time) bool { return a.err != nil && a.en
 type editions struct {
 	probing   gate
 	lastProbe attempt
-	// tookBefore is the time of the probe before that one.
-	tookBefore time.Duration
-	mark       atomic.Pointer[catalog.Mark]
+	pace      pace
+	mark      atomic.Pointer[catalog.Mark]
 	// whole is the latest edition's snapshot if that is whole, from which a probe can read ahead.
 	whole atomic.Pointer[catalog.Snapshot]
 	ahead atomic.Pointer[readAhead]
@@ -62,43 +61,50 @@ type editions struct {
 
 func newEditions() editions { return editions{probing: make(gate, 1), reading: make(gate, 1)} }
 
-// probe returns the catalog's state. With a maxAge, an answer that old will do,
-// and an older one if probes are slow. Otherwise it is from after the call.
-func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (mark catalog.Mark, at time.Time, err error) {
+// probeAnswer is the catalog's state, and when it was last asked for.
+type probeAnswer struct {
+	mark catalog.Mark
+	pace pace
+	at   time.Time
+}
+
+// probe is [server.probeWithin] for all pairs. Without a maxAge, the answer is sure and from after the call.
+func (p *publisher) probe(ctx context.Context, maxAge time.Duration) (answer probeAnswer, err error) {
 	asked := time.Now()
 	if err := p.probing.enter(ctx); err != nil {
-		return mark, at, err
+		return answer, err
 	}
 	defer p.probing.leave()
-	if known := p.mark.Load(); known != nil {
-		mark = *known
+	last := p.lastProbe
+	if answer.pace, answer.at = p.pace, last.began; p.mark.Load() != nil {
+		answer.mark = *p.mark.Load()
 	}
-	last, lastTook := p.lastProbe, mark.Took()
-	if maxAge > 0 {
-		maxAge = max(maxAge, probeRest(min(lastTook, p.tookBefore)))
+	switch {
+	case last.failedSince(asked), last.err == nil && maxAge > 0 && last.began.After(asked.Add(-maxAge)):
+		return answer, last.err
+	case last.err == nil && p.pace.exactAt.After(asked):
+		answer.pace.unsure = false
+		return answer, nil
 	}
-	if last.failedSince(asked) || last.err == nil && last.began.After(asked.Add(-maxAge)) {
-		return mark, last.began, last.err
-	}
-	at = time.Now()
+	answer.at = time.Now()
 	err = p.pool.lend(func(s *server) error {
 		before := s.renewAt
-		s.mark, s.snap = mark, p.whole.Load()
-		err := s.probe(ctx)
+		s.mark, s.pace, s.snap = answer.mark, p.pace, p.whole.Load()
+		err := s.probeWithin(ctx, maxAge)
 		if s.ahead != nil {
 			p.ahead.Store(s.ahead)
 		}
 		// The others may lead to a server that is shutting down, or is no longer the first choice.
-		if mark = s.mark; err != nil || !before.IsZero() && !s.renewAt.Equal(before) {
+		if answer.mark, answer.pace = s.mark, s.pace; err != nil || !before.IsZero() && !s.renewAt.Equal(before) {
 			p.pool.drain()
 		}
 		return err
 	})
-	if ctx.Err() == nil {
-		p.lastProbe, p.tookBefore = attempt{at, time.Now(), err}, lastTook
+	if p.pace = answer.pace; ctx.Err() == nil {
+		p.lastProbe = attempt{answer.at, time.Now(), err}
 	}
-	p.mark.Store(&mark)
-	return mark, at, err
+	p.mark.Store(new(answer.mark))
+	return answer, err
 }
 
 // read returns an edition that is as new as the last probe, and has at least

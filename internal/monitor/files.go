@@ -18,6 +18,6 @@ func (w *watchedFiles[Stamp]) changed(stamp func() Stamp) bool {
 	}
 	before := w.seen
 	w.seen = stamp()
-	w.lookAt = time.Now().Add(min(probeShare*time.Since(began), slowestProbe))
+	w.lookAt = time.Now().Add(shortRest(time.Since(began)))
 	return w.seen != w.read && w.seen == before
 }

@@ -21,10 +21,6 @@ const (
 	// patience is how long a server may be away, as for a restart, before it is
 	// reported.
 	patience = 5 * time.Second
-	// A probe that is slow is run less often, so that it takes at most one part
-	// in probeShare of a server core, but at least every slowestProbe.
-	probeShare   = 90
-	slowestProbe = 8 * time.Second
 	// maxRereads bounds the wait for both catalogs to stand still.
 	maxRereads = 3
 )
@@ -56,7 +52,8 @@ type loop struct {
 	probeAt, probedAt, scheduledAt, failingSince time.Time
 	// routineAt equals probeAt unless something has called for an earlier probe.
 	routineAt time.Time
-	probeTook time.Duration
+	// exactAt is when both catalogs were last known for sure.
+	exactAt time.Time
 	keeper
 }
 
@@ -167,6 +164,10 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 			scheduled, l.scheduledAt = false, now
 		}
 	}
+	sure := !l.pub.pace.unsure && !l.sub.pace.unsure
+	if sure {
+		l.exactAt = slices.MinFunc([]time.Time{l.pub.pace.exactAt, l.sub.pace.exactAt}, time.Time.Compare)
+	}
 	if l.outcome == nil && len(l.rows.layouts) == 0 {
 		l.noticeRewrites(ctx) // from the first result on, none is missed
 	}
@@ -175,32 +176,36 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	}
 	l.dirty = l.shelf.refresh(l.pair.Registry) || l.dirty
 	l.dirty = l.followContracts() || l.dirty
-	if l.pulse(ctx); l.streams.changed() || l.dirty || l.waitsForLock() {
+	l.pulse(ctx)
+	switch l.dirty = l.streams.changed() || l.dirty; {
+	case !l.dirty && !l.waitsForLock():
+	case sure:
 		return l.rejudge(ctx)
+	case l.rested().Before(l.probeAt): // nothing is judged by catalogs that may be out of date
+		l.probeAt = l.rested()
 	}
 	return true
 }
 
+// rested returns from when the loop may call for a probe that leaves no doubt.
+func (l *loop) rested() time.Time {
+	return l.exactAt.Add(shortRest(max(l.pub.pace.cost(), l.sub.pace.cost())))
+}
+
 // probe asks both sides whether their catalogs have changed, sets the time of the
-// next probe, and reports whether they answered. A routine one may be another pair's.
+// next probe, and reports whether they answered. A routine one may be another pair's, or a mere glance.
 func (l *loop) probe(ctx context.Context, routine bool) bool {
 	interval, maxAge := l.applied.ProbeInterval, time.Duration(0)
-	if routine && !l.probeAt.IsZero() && l.probeAt.Equal(l.routineAt) && l.pub.shared.pairs.Load() > 1 {
+	if routine && !l.probeAt.IsZero() && l.probeAt.Equal(l.routineAt) && l.failingSince.IsZero() {
 		maxAge = min(interval/2, tick)
 	}
 	reached := l.each(func(s *server) error { return s.probeWithin(ctx, maxAge) })
-	// One slow probe, as on a new connection, says little of the next.
-	before := l.probeTook
-	l.probeTook = max(l.pub.mark.Took(), l.sub.mark.Took())
-	if l.probeAt = l.pub.shared.nextProbe(max(interval, probeRest(min(before, l.probeTook))), interval); !reached {
+	if l.probeAt = l.pub.shared.nextProbe(interval); !reached {
 		l.probeAt = time.Now().Add(min(interval, patience))
 	}
 	l.routineAt = l.probeAt
 	return reached
 }
-
-// probeRest returns the least pause after a probe that took so long.
-func probeRest(took time.Duration) time.Duration { return min(probeShare*took, slowestProbe) }
 
 func (l *loop) waitsForLock() bool {
 	return slices.ContainsFunc(l.outcome.Links, func(link Link) bool { return len(link.Wanted) > 0 }) ||
@@ -270,7 +275,7 @@ func (l *loop) adopt(out Outcome) {
 	if l.outcome != nil && len(l.outcome.Links) > 0 && len(out.Links) > 0 && (l.pub.stale() || l.sub.stale()) {
 		// The catalogs would not stand still, so what is new has to show twice.
 		view.Findings = alsoIn(view.Findings, l.outcome.All())
-		l.probeAt = time.Now().Add(min(time.Until(l.probeAt), slowestProbe))
+		l.probeAt = time.Now().Add(min(max(time.Until(l.probeAt), time.Until(l.rested())), longestHurry))
 	}
 	if l.view == nil || !slices.EqualFunc(l.view.Findings, view.Findings, func(a, b diff.Finding) bool { return a.ID == b.ID && a.Status == b.Status }) {
 		tables := 0

@@ -49,7 +49,7 @@ func (w *rowWatch) agenda(link string) *agenda {
 // rowPause is how long a rewrite waits for the rest of its migration, and a
 // difference for its second look.
 func (l *loop) rowPause() time.Duration {
-	return min(max(3*l.applied.ProbeInterval, tick), slowestProbe)
+	return min(max(3*l.applied.ProbeInterval, tick), longestHurry)
 }
 
 // reloadRows drops what a new config no longer asks for.
@@ -127,7 +127,7 @@ func (l *loop) collectRows(ctx context.Context) {
 	default:
 		return
 	}
-	if l.probeAt = time.Now(); ctx.Err() != nil || l.probedAt.Before(job.ended) {
+	if l.probeAt = time.Now(); ctx.Err() != nil || l.exactAt.Before(job.ended) {
 		return
 	}
 	now, a := time.Now(), l.rows.agenda(job.link)

@@ -46,6 +46,7 @@ type server struct {
 	mark, readAt catalog.Mark
 	// ahead, unless it is nil, is what a probe has read on finding a change.
 	ahead *readAhead
+	pace  pace
 	// err is why the last attempt failed.
 	err error
 
@@ -191,10 +192,13 @@ func (s *server) adopt(snap *catalog.Snapshot) {
 
 func (s *server) probe(ctx context.Context) error { return s.probeWithin(ctx, 0) }
 
-// probeWithin lets another pair's probe of that age do.
+// probeWithin with a maxAge is a routine probe: another pair's of that age will do,
+// and so will a glance while the server rests, which may leave its pace unsure.
 func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err error) {
 	if s.shared != nil {
-		s.mark, s.probedAt, err = s.shared.probe(ctx, maxAge)
+		var answer probeAnswer
+		answer, err = s.shared.probe(ctx, maxAge)
+		s.mark, s.pace, s.probedAt = answer.mark, answer.pace, answer.at
 		s.superseded = s.edition != nil && s.edition.superseded.Load()
 		return err
 	}
@@ -202,10 +206,24 @@ func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err err
 		return err
 	}
 	return s.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		began := time.Now()
+		if maxAge > 0 && s.pace.resting(began) {
+			switch sign, err := catalog.Glance(ctx, conn, s.mark); {
+			case err != nil:
+				return err
+			case sign == catalog.Still:
+				s.pace.settle(began, 0)
+				return nil
+			case sign == catalog.Written || !s.pace.hurry(began):
+				s.pace.unsure = true
+				return nil
+			}
+		}
 		mark, snap, err := catalog.Follow(ctx, conn, s.mark, s.snap)
 		if err != nil {
 			return err
 		}
+		s.pace.settle(began, mark.Took())
 		if s.mark = mark; snap != nil {
 			s.ahead = &readAhead{mark, snap}
 		}

@@ -63,13 +63,12 @@ func (s *shared) leave(p *publisher) {
 	}
 }
 
-// nextProbe returns when a pair that wants that pause should probe again. Several
-// pairs keep to one beat, so that one probe serves them all and none has to wait for it.
-func (p *publisher) nextProbe(pause, interval time.Duration) time.Time {
-	at := time.Now()
+// nextProbe returns when a pair should probe again. Several pairs keep to one
+// beat, so that one probe serves them all and none has to wait for it.
+func (p *publisher) nextProbe(interval time.Duration) time.Time {
+	now := time.Now()
 	if p.pairs.Load() == 1 {
-		return at.Add(pause)
+		return now.Add(interval)
 	}
-	at = at.Add(pause - interval)
-	return at.Add(interval - at.Sub(p.born)%interval)
+	return now.Add(interval - now.Sub(p.born)%interval)
 }

@@ -1,0 +1,48 @@
+package monitor
+
+import "time"
+
+// A probe that has hashed a database's catalogs is followed by a rest, in which routine
+// ones only glance. The rest lasts a multiple of the time that hashing takes.
+const (
+	restFactor, longestRest = 150, 30 * time.Second
+	// A sign of DDL cuts the rest short, but no sooner than this after the last such sign:
+	// temporary tables give one too, and some servers can never rule DDL out.
+	hurryFactor, longestHurry = 90, 8 * time.Second
+)
+
+// pace keeps the probes of one database to a small share of its time.
+type pace struct {
+	// exactAt is when the last probe began that left no doubt. unsure is set if a later one did.
+	exactAt time.Time
+	unsure  bool
+
+	hashedAt, hurriedAt time.Time
+	// took has the last two hashes. One slow one, as on a new connection, says little of the next.
+	took [2]time.Duration
+}
+
+func (p *pace) cost() time.Duration { return min(p.took[0], p.took[1]) }
+
+func (p *pace) resting(now time.Time) bool {
+	return now.Sub(p.hashedAt) < min(restFactor*p.cost(), longestRest)
+}
+
+// hurry reports whether a sign of DDL may end the rest now.
+func (p *pace) hurry(now time.Time) bool {
+	if now.Sub(p.hurriedAt) < shortRest(p.cost()) {
+		return false
+	}
+	p.hurriedAt = now
+	return true
+}
+
+// settle notes a probe that left no doubt, and how long it hashed, if it did.
+func (p *pace) settle(began time.Time, took time.Duration) {
+	if p.exactAt, p.unsure = began, false; took > 0 {
+		p.hashedAt, p.took = began, [2]time.Duration{took, p.took[0]}
+	}
+}
+
+// shortRest returns the least pause between two urgent looks that take so long.
+func shortRest(took time.Duration) time.Duration { return min(hurryFactor*took, longestHurry) }
