@@ -152,6 +152,12 @@ var examples = []example{{
 	phases:     "expand migrate wait contract",
 	want:       []string{"NOT SAFE", "stricter-check on public.orders"},
 	fails:      true,
+}, {
+	name:       "a change of publications is not passed over as a refresh",
+	publisher:  "ALTER TABLE orders ADD memo text;",
+	subscriber: "ALTER TABLE orders ADD memo text; ALTER SUBSCRIPTION any_name ADD PUBLICATION more WITH (refresh = false);",
+	want:       []string{"NOT SAFE", "changes which publications the subscription reads"},
+	fails:      true,
 }}
 
 func TestMake(t *testing.T) {

@@ -49,8 +49,11 @@ func (p *planner) surveyPiece(ctx context.Context, b bench, settings []report.St
 		next.omitted, next.Note = true, why
 		return next, nil
 	}
-	if s.Begins("ALTER SUBSCRIPTION") && slices.Contains(s.Words, "REFRESH") {
+	switch alters := s.Begins("ALTER SUBSCRIPTION"); {
+	case alters && slices.Index(s.Words, "REFRESH") == 3:
 		return omit("The plan refreshes the subscription where that is needed.")
+	case alters && slices.Index(s.Words, "PUBLICATION") == 4:
+		return next, setbackf("%s changes which publications the subscription reads, which a plan cannot do. Run it by itself, before or after.", s)
 	}
 	err := b.try(ctx, diff.Subscriber, settings, next.Statement)
 	switch {
