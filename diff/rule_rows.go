@@ -23,8 +23,8 @@ var (
 		Name: "values-differ", Impact: Diverges,
 		Summary: "A column holds other values on the subscriber.",
 		Explanation: "check --rows found them, and found them again after the subscriber had caught up. No catalog shows " +
-			"this: a default or a USING clause that rewrote old rows sends no change, and neither does a volatile default " +
-			"give both sides the same values.",
+			"this: a default or a USING clause that rewrote old rows sends no change, and a volatile default " +
+			"gives each side other values.",
 		Remedy: "Remove the cause, then copy the column from the publisher.",
 	})
 	rowsUnchecked = define(Rule{

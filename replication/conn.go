@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/replication/internal/batch"
 )
 
@@ -58,7 +59,7 @@ func connect(ctx context.Context, base *pgconn.Config, application string, repli
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		sever()
-		return nil, err
+		return nil, dsn.Plain(err)
 	}
 	return &conn{PgConn: pg, sever: sever, grace: min(timeout, 3*time.Second)}, nil
 }

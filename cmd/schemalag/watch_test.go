@@ -17,7 +17,7 @@ func TestWatchPostsDriftAndRepair(t *testing.T) {
 	link, slack, hook := pgtest.NewLink(t, shop), newSlack(t), newHook(t)
 	u := dbaOf(t, link, "app").with(slack.webhook(), hook.variable())
 	d := u.watch()
-	contains(t, u.run(3, "watch").stderr, "another schemalag watch is running", fmt.Sprint(d.cmd.Process.Pid))
+	contains(t, u.run(3, "watch").stderr, "a schemalag watch is running", fmt.Sprint(d.cmd.Process.Pid))
 
 	link.Pub.Exec(t, addNickname)
 	slack.next(link.Name+" will halt on the next write to public.orders", link.Pub.Name, "public.orders.nickname", "on the subscriber",

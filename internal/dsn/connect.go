@@ -40,11 +40,16 @@ func (d DSN) ConnectWithin(ctx context.Context, limit time.Duration) (*pgx.Conn,
 // Explain words a failure to connect to d as one plain line that names the
 // address. errors.Is and errors.As still see the cause.
 func (d DSN) Explain(err error) error {
+	return fmt.Errorf("cannot connect to %s: %w", ident.Printable(d.String()), Plain(err))
+}
+
+// Plain is [DSN.Explain] without the address.
+func Plain(err error) error {
 	// pgx's own wrapper holds the settings, password included.
 	if connectErr, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		err = connectErr.Unwrap()
 	}
-	return &connectError{ident.Printable(fmt.Sprintf("cannot connect to %s: %s", d, reason(err))), err}
+	return &connectError{ident.Printable(reason(err)), err}
 }
 
 type connectError struct {

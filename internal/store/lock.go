@@ -16,7 +16,7 @@ import (
 const lockName = "watch.lock"
 
 // ErrLocked is the cause when a running daemon keeps out a second one, or a move.
-var ErrLocked = errors.New("another schemalag watch is running")
+var ErrLocked = errors.New("a schemalag watch is running")
 
 // tryLock reports whether it has locked the file. The kernel releases the lock
 // when the file is closed, however the process ends.

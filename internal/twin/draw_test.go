@@ -24,7 +24,7 @@ func TestDrawWithFewRights(t *testing.T) {
 		ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; INSERT INTO plain VALUES (1), (NULL); INSERT INTO guarded VALUES (2)`)
 	pair := pairOf(t, link.Pub, link.Sub, "app")
 	_, err := twin.Draw(t.Context(), pair, 5)
-	unbuildable(t, err, "GRANT pg_read_all_data TO app")
+	unbuildable(t, err, "Grant SELECT on the publisher's tables to app")
 
 	link.Pub.Exec(t, "GRANT SELECT ON plain, guarded TO app")
 	link.Sub.Exec(t, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO app")

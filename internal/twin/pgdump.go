@@ -64,7 +64,7 @@ func (s *source) dump(ctx context.Context) error {
 		"--schema-only", "--no-subscriptions", "--no-security-labels", "--no-tablespaces", "--no-password", "--encoding=UTF8",
 		"--lock-wait-timeout=" + strconv.FormatInt(dumpLockWait.Milliseconds(), 10), "--dbname=" + address,
 	}
-	grant := fmt.Sprintf("Run GRANT pg_read_all_data TO %s on the %s, or give the files of pg_dump --schema-only.", ident.Quote(settings.User), s.side)
+	grant := fmt.Sprintf("Grant SELECT on the %s's tables to %s, or give the files of pg_dump --schema-only.", s.side, ident.Quote(settings.User))
 	if len(s.unreadable) > 0 && !slices.ContainsFunc(s.site.Snapshot.Tables, func(t *catalog.Table) bool { return t.IsTable() && s.mayRead(t.Name) }) {
 		return &Unbuildable{fmt.Sprintf("pg_dump needs SELECT on the %s's tables, and %s has it on none.", s.side, ident.Quote(settings.User)), grant}
 	}
