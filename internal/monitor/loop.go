@@ -145,12 +145,14 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 	// Two snapshots are taken one after the other. Only if neither catalog has
 	// changed since were they ever true together, and worth an alert.
 	for try := 0; try < maxRereads && (scheduled || l.pub.stale() || l.sub.stale()); try++ {
+		if l.dirty = true; l.pub.snap != nil && l.sub.snap != nil && (l.pub.spared() || l.sub.spared()) {
+			break
+		}
 		for _, s := range l.given() {
 			if l.unsaved[s] = l.unsaved[s] || scheduled || s.stale(); s.stale() && l.outcome != nil {
 				l.log.Debug("a catalog has changed", "side", s.side, "took", s.mark.Took())
 			}
 		}
-		l.dirty = true
 		if !l.each(func(s *server) error {
 			if scheduled || s.stale() {
 				return s.take(ctx, scheduled)
@@ -189,17 +191,21 @@ func (l *loop) refresh(ctx context.Context, now time.Time) bool {
 
 // rested returns from when the loop may call for a probe that leaves no doubt.
 func (l *loop) rested() time.Time {
-	return l.exactAt.Add(shortRest(max(l.pub.pace.cost(), l.sub.pace.cost())))
+	return slices.MaxFunc([]time.Time{l.pub.pace.rested(), l.sub.pace.rested()}, time.Time.Compare)
 }
 
 // probe asks both sides whether their catalogs have changed, sets the time of the
 // next probe, and reports whether they answered. A routine one may be another pair's, or a mere glance.
 func (l *loop) probe(ctx context.Context, routine bool) bool {
-	interval, maxAge := l.applied.ProbeInterval, time.Duration(0)
-	if routine && !l.probeAt.IsZero() && l.probeAt.Equal(l.routineAt) && l.failingSince.IsZero() {
-		maxAge = min(interval/2, tick)
+	interval, reached := l.applied.ProbeInterval, true
+	routine = routine && !l.probeAt.IsZero() && l.probeAt.Equal(l.routineAt)
+	// While one side is away, the other is not hashed for nothing.
+	if routine || !l.failingSince.IsZero() {
+		reached = l.each(func(s *server) error { return s.probeWithin(ctx, min(interval/2, tick)) })
 	}
-	reached := l.each(func(s *server) error { return s.probeWithin(ctx, maxAge) })
+	if reached && !routine {
+		reached = l.each(func(s *server) error { return s.probe(ctx) })
+	}
 	if l.probeAt = l.pub.shared.nextProbe(interval); !reached {
 		l.probeAt = time.Now().Add(min(interval, patience))
 	}

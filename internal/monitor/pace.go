@@ -7,7 +7,8 @@ import "time"
 const (
 	restFactor, longestRest = 150, 30 * time.Second
 	// A sign of DDL cuts the rest short, but no sooner than this after the last such sign:
-	// temporary tables give one too, and some servers can never rule DDL out.
+	// temporary tables give one too, and some servers can never rule DDL out. A judgement
+	// does so as well, with the same pause after the last one.
 	hurryFactor, longestHurry = 90, 8 * time.Second
 )
 
@@ -17,7 +18,8 @@ type pace struct {
 	exactAt time.Time
 	unsure  bool
 
-	hashedAt, hurriedAt time.Time
+	// hurriedAt is when a sign of DDL last called for a hash, and forcedAt when a pair did.
+	hashedAt, hurriedAt, forcedAt time.Time
 	// took has the last two hashes. One slow one, as on a new connection, says little of the next.
 	took [2]time.Duration
 }
@@ -36,6 +38,9 @@ func (p *pace) hurry(now time.Time) bool {
 	p.hurriedAt = now
 	return true
 }
+
+// rested returns from when a pair may again call for a probe that leaves no doubt.
+func (p *pace) rested() time.Time { return p.forcedAt.Add(shortRest(p.cost())) }
 
 // settle notes a probe that left no doubt, and how long it hashed, if it did.
 func (p *pace) settle(began time.Time, took time.Duration) {

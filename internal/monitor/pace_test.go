@@ -1,11 +1,16 @@
 package monitor
 
 import (
+	"log/slog"
 	"testing"
 	"time"
 
+	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/dsn"
+	"github.com/schemalag/schemalag/internal/outbox"
 	"github.com/schemalag/schemalag/internal/pgtest"
+	"github.com/schemalag/schemalag/internal/status"
+	"github.com/schemalag/schemalag/internal/store"
 )
 
 // slowPace is that of a large catalog which has just been hashed.
@@ -78,5 +83,65 @@ func TestARestingServerIsHashedForASignOfDDL(t *testing.T) {
 	}
 	if !step(flush, 0) || s.pace.unsure {
 		t.Error("a probe that is not routine has rested")
+	}
+}
+
+// restingLoop has judged a link, and its publisher has since been written to.
+// That one's rest lasts an hour, and no sign of DDL ends it.
+func restingLoop(t *testing.T) (*loop, *pgtest.Link) {
+	t.Helper()
+	link := pgtest.NewLink(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	cfg, err := config.Load("", func(string) string { return "" }, config.Overrides{
+		Publisher: link.Pub.DSN("app"), Subscriber: link.Sub.DSN("app"), StateDir: t.TempDir(), Stream: "off",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := &daemon{log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	if d.store, err = store.Of(cfg).OpenDaemon(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	d.outbox = outbox.New(d.store, nil, d.log)
+	d.alarm = outbox.NewAlarm(d.outbox, status.Self(), time.Minute)
+	l := newLoop(d, cfg.Pairs[0])
+	t.Cleanup(func() {
+		l.close()
+		d.shared.leave(l.pub.shared)
+		_ = d.store.Close()
+	})
+	l.applied = cfg
+	if l.restore(t.Context()); !l.refresh(t.Context(), time.Now()) {
+		t.Fatal(l.pub.err, l.sub.err)
+	}
+	link.Pub.Exec(t, "INSERT INTO t VALUES (1)")
+	later, resting := time.Now().Add(time.Hour), slowPace()
+	resting.hashedAt, resting.hurriedAt, resting.forcedAt = later, later, later
+	l.pub.shared.pace, l.pub.shared.lastProbe, l.sub.pace, l.probeAt = resting, attempt{}, pace{}, l.routineAt
+	return l, link
+}
+
+func TestAChangeOnOneSideWaitsForTheOthersRest(t *testing.T) {
+	t.Parallel()
+	l, link := restingLoop(t)
+	judged := l.outcome
+	link.Sub.Exec(t, "ALTER TABLE t ALTER id TYPE smallint")
+	if !l.refresh(t.Context(), time.Now()) || !l.sub.stale() || !l.pub.shared.pace.unsure || l.outcome != judged {
+		t.Fatalf("the change was missed, or judged at once: %+v", l.pub.shared.pace)
+	}
+	l.pub.shared.pace.forcedAt, l.pub.shared.lastProbe = time.Time{}, attempt{}
+	if !l.refresh(t.Context(), time.Now()) || l.outcome == judged || len(l.outcome.Links[0].Findings) == 0 {
+		t.Errorf("the change was not judged after the rest: %+v", l.outcome.All())
+	}
+}
+
+func TestAnOutageDoesNotEndTheOtherSidesRest(t *testing.T) {
+	t.Parallel()
+	l, link := restingLoop(t)
+	link.Sub.Exec(t, "REVOKE CONNECT ON DATABASE "+link.Sub.Name+" FROM PUBLIC, app")
+	l.sub.close()
+	// The schedule, too, calls for a probe that leaves no doubt.
+	l.failingSince, l.scheduledAt = time.Now(), time.Time{}
+	if l.refresh(t.Context(), time.Now()) || l.pub.err != nil || !l.pub.shared.pace.unsure {
+		t.Errorf("the publisher was hashed, or the subscriber answered: %+v, %v", l.pub.shared.pace, l.pub.err)
 	}
 }

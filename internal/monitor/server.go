@@ -223,7 +223,9 @@ func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err err
 		if err != nil {
 			return err
 		}
-		s.pace.settle(began, mark.Took())
+		if s.pace.settle(began, mark.Took()); maxAge == 0 && mark.Took() > 0 {
+			s.pace.forcedAt = began
+		}
 		if s.mark = mark; snap != nil {
 			s.ahead = &readAhead{mark, snap}
 		}
@@ -233,6 +235,12 @@ func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err err
 
 // stale reports whether the last probe showed a change since the snapshot.
 func (s *server) stale() bool { return s.snap == nil || s.superseded || s.mark.Differs(s.readAt) }
+
+// spared reports whether a change on the other side has to wait for this one's rest.
+// Otherwise a small catalog that keeps changing would have a large one hashed without end.
+func (s *server) spared() bool {
+	return !s.stale() && s.pace.unsure && time.Now().Before(s.pace.rested())
+}
 
 func (s *server) deparse(ctx context.Context, exprs iter.Seq[*catalog.Expr]) error {
 	if s.shared != nil {

@@ -50,9 +50,9 @@ func (p *planner) surveyPiece(ctx context.Context, b bench, settings []report.St
 		return next, nil
 	}
 	switch alters := s.Begins("ALTER SUBSCRIPTION"); {
-	case alters && slices.Index(s.Words, "REFRESH") == 3:
+	case alters && len(s.Words) > 3 && s.Words[3] == "REFRESH":
 		return omit("The plan refreshes the subscription where that is needed.")
-	case alters && slices.Index(s.Words, "PUBLICATION") == 4:
+	case alters && len(s.Words) > 4 && s.Words[4] == "PUBLICATION":
 		return next, setbackf("%s changes which publications the subscription reads, which a plan cannot do. Run it by itself, before or after.", s)
 	}
 	err := b.try(ctx, diff.Subscriber, settings, next.Statement)
