@@ -33,7 +33,7 @@ const (
 	// Still is certain: the mark stands.
 	Still Sign = iota
 	// Written says that there were writes, and nothing points to DDL. That is no proof: a session
-	// reports its counts up to 10 s late, and not at all with track_counts off.
+	// may report its counts late, and does not at all with track_counts off.
 	Written
 	// Stirred says that the catalog may well have changed. Any write counts as
 	// such on PostgreSQL 14, on a standby and without track_counts.

@@ -50,7 +50,7 @@ func benchAlert(ctx context.Context, l *lab, p *pair) error {
 	l.section("DDL to Slack, %d tables", p.tables)
 	l.figure("median", delays[1:].median(), seconds, noTarget)
 	l.figure("slowest", slices.Max(delays[1:]), seconds, alertDelay[p.tables])
-	l.figure("slowest under writes, just after a probe", slices.Max(busy), seconds, alertDelay[p.tables])
+	l.figure("slowest under writes, at the worst moment", slices.Max(busy), seconds, alertDelay[p.tables])
 	l.figure("just after the daemon's first start", delays[0], seconds, alertDelay[p.tables])
 	return nil
 }
@@ -82,14 +82,14 @@ func timeAlerts(ctx context.Context, runs int, p *pair, slack *slackmock.Server)
 	return delays, psql(ctx, p.pub, undo.String())
 }
 
-// timeBusyAlerts gives delays at the worst moment: writes make each probe read the
-// catalogs, so that probes are far apart, and the DDL comes just after one.
+// timeBusyAlerts gives delays at their worst: writes keep the probe at rest between two hashes
+// of the catalogs, the DDL comes just after one began, and its session reports no counts.
 func timeBusyAlerts(ctx context.Context, runs int, p *pair, w *daemon) (series, error) {
-	const awaitProbe = `SET statement_timeout = '2min'; DO $$ BEGIN
-		WHILE NOT EXISTS (SELECT FROM pg_catalog.pg_stat_activity
-		                  WHERE usename = 'reader' AND query_start > pg_catalog.statement_timestamp()) LOOP
-			PERFORM pg_catalog.pg_sleep(0.01), pg_catalog.pg_stat_clear_snapshot();
+	const awaitHash = `SET statement_timeout = '2min'; DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_catalog.pg_stat_activity WHERE usename = 'reader' AND query LIKE '%hash_record%') LOOP
+			PERFORM pg_catalog.pg_sleep(0.005), pg_catalog.pg_stat_clear_snapshot();
 		END LOOP; END $$`
+	const uncounted, counted = "ALTER ROLE CURRENT_USER SET track_counts = off", "ALTER ROLE CURRENT_USER RESET track_counts"
 	if _, err := w.awaitHistory(ctx, diff.Subscriber, time.Time{}); err != nil {
 		return nil, err
 	}
@@ -98,6 +98,9 @@ func timeBusyAlerts(ctx context.Context, runs int, p *pair, w *daemon) (series, 
 		return nil, err
 	}
 	defer conn.Close(ctx)
+	if err := psql(ctx, p.pub, uncounted); err != nil {
+		return nil, err
+	}
 	var done atomic.Bool
 	var writer errgroup.Group
 	writer.Go(func() error { return write(ctx, conn, p, done.Load) })
@@ -105,13 +108,13 @@ func timeBusyAlerts(ctx context.Context, runs int, p *pair, w *daemon) (series, 
 	var undo strings.Builder
 	for run := 0; run < runs && err == nil; run++ {
 		var delay time.Duration
-		if err = errors.Join(pause(ctx, quiet), psql(ctx, p.pub, awaitProbe)); err == nil {
+		if err = errors.Join(pause(ctx, quiet), psql(ctx, p.pub, awaitHash)); err == nil {
 			delay, err = timeAlert(ctx, p, w.slack, run, "text", &undo)
 			delays.add(delay)
 		}
 	}
 	done.Store(true)
-	return delays, errors.Join(err, writer.Wait(), psql(ctx, p.pub, undo.String()))
+	return delays, errors.Join(err, writer.Wait(), psql(ctx, p.pub, undo.String()+counted))
 }
 
 // timeAlert adds a column that the subscriber lacks, and writes to undo how to drop it.

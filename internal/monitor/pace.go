@@ -1,15 +1,18 @@
 package monitor
 
-import "time"
+import (
+	"time"
+
+	"github.com/schemalag/schemalag/catalog"
+)
 
 // A probe that has hashed a database's catalogs is followed by a rest, in which routine
 // ones only glance. The rest lasts a multiple of the time that hashing takes.
 const (
-	restFactor, longestRest = 150, 30 * time.Second
-	// A sign of DDL cuts the rest short, but no sooner than this after the last such sign:
-	// temporary tables give one too, and some servers can never rule DDL out. A judgement
-	// does so as well, with the same pause after the last one.
-	hurryFactor, longestHurry = 90, 8 * time.Second
+	restFactor, longestRest = 80, 30 * time.Second
+	// A sign of DDL cuts the rest short, but only once in as long, or in longestHurry: temporary
+	// tables give one too, and some servers can never rule DDL out. So does a judgement.
+	longestHurry = 8 * time.Second
 )
 
 // pace keeps the probes of one database to a small share of its time.
@@ -26,17 +29,13 @@ type pace struct {
 
 func (p *pace) cost() time.Duration { return min(p.took[0], p.took[1]) }
 
-func (p *pace) resting(now time.Time) bool {
-	return now.Sub(p.hashedAt) < min(restFactor*p.cost(), longestRest)
-}
-
-// hurry reports whether a sign of DDL may end the rest now.
-func (p *pace) hurry(now time.Time) bool {
-	if now.Sub(p.hurriedAt) < shortRest(p.cost()) {
-		return false
+// due reports whether a routine probe that has seen writes is to hash now, and notes a sign of DDL that it heeds.
+func (p *pace) due(now time.Time, sign catalog.Sign) bool {
+	if sign == catalog.Stirred && now.Sub(p.hurriedAt) >= shortRest(p.cost()) {
+		p.hurriedAt = now
+		return true
 	}
-	p.hurriedAt = now
-	return true
+	return now.Sub(p.hashedAt) >= min(restFactor*p.cost(), longestRest)
 }
 
 // rested returns from when a pair may again call for a probe that leaves no doubt.
@@ -50,4 +49,4 @@ func (p *pace) settle(began time.Time, took time.Duration) {
 }
 
 // shortRest returns the least pause between two urgent looks that take so long.
-func shortRest(took time.Duration) time.Duration { return min(hurryFactor*took, longestHurry) }
+func shortRest(took time.Duration) time.Duration { return min(restFactor*took, longestHurry) }

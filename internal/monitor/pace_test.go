@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/internal/config"
 	"github.com/schemalag/schemalag/internal/dsn"
 	"github.com/schemalag/schemalag/internal/outbox"
@@ -20,20 +21,26 @@ func slowPace() pace {
 
 func TestPaceBoundsTheShareOfHashing(t *testing.T) {
 	t.Parallel()
-	const took, seconds = 80 * time.Millisecond, 3600
+	const seconds = 3600
 	for name, c := range map[string]struct {
-		signs   bool
+		took    time.Duration
+		sign    catalog.Sign
 		percent float64
 		gap     time.Duration
-	}{"writes alone": {false, 0.7, 12 * time.Second}, "a sign at every probe": {true, 1.2, 8 * time.Second}} {
+	}{
+		"a quick hash":                          {10 * time.Millisecond, catalog.Written, 1.25, 0},
+		"a slow hash":                           {240 * time.Millisecond, catalog.Written, 1.25, 20 * time.Second},
+		"a sign at every probe":                 {90 * time.Millisecond, catalog.Stirred, 1.25, 8 * time.Second},
+		"a slow hash and a sign at every probe": {240 * time.Millisecond, catalog.Stirred, 3.01, 8 * time.Second},
+	} {
 		var p pace
 		var spent time.Duration
 		start := time.Now()
 		for second := range seconds {
 			now := start.Add(time.Duration(second) * time.Second)
-			if !p.resting(now) || c.signs && p.hurry(now) {
-				p.settle(now, took)
-				spent += took
+			if p.due(now, c.sign) {
+				p.settle(now, c.took)
+				spent += c.took
 			}
 			if gap := now.Sub(p.exactAt); gap > c.gap {
 				t.Fatalf("%s: in doubt for %s", name, gap)

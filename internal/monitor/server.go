@@ -207,14 +207,14 @@ func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err err
 	}
 	return s.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		began := time.Now()
-		if maxAge > 0 && s.pace.resting(began) {
+		if maxAge > 0 {
 			switch sign, err := catalog.Glance(ctx, conn, s.mark); {
 			case err != nil:
 				return err
 			case sign == catalog.Still:
 				s.pace.settle(began, 0)
 				return nil
-			case sign == catalog.Written || !s.pace.hurry(began):
+			case !s.pace.due(began, sign):
 				s.pace.unsure = true
 				return nil
 			}

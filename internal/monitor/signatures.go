@@ -18,6 +18,8 @@ const (
 	signatureTimeout = 10 * time.Minute
 	// signatureRest is how many times as long as a reading took the next one waits at least.
 	signatureRest = 4
+	// signatureRestPerTable spaces the readings of a large catalog, as each surveys all tables.
+	signatureRestPerTable = 30 * time.Millisecond
 )
 
 // signatureWatch is what a loop keeps between two readings of the statistics.
@@ -58,7 +60,8 @@ func (l *loop) tendSignatures(ctx context.Context) {
 		select {
 		case <-w.job.done:
 			l.collectSignatures(ctx, w.job)
-			w.job, w.restUntil = nil, w.startedAt.Add((1+signatureRest)*w.job.took)
+			rest := max((1+signatureRest)*w.job.took, time.Duration(len(w.job.tables))*signatureRestPerTable)
+			w.job, w.restUntil = nil, w.startedAt.Add(rest)
 		default:
 			return
 		}
