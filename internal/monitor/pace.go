@@ -9,7 +9,7 @@ import (
 // A probe that has hashed a database's catalogs is followed by a rest, in which routine
 // ones only glance. The rest lasts a multiple of the time that hashing takes.
 const (
-	restFactor, longestRest = 80, 30 * time.Second
+	restFactor, longestRest = 70, 30 * time.Second
 	// A sign of DDL cuts the rest short, but only once in as long, or in longestHurry: temporary
 	// tables give one too, and some servers can never rule DDL out. So does a judgement.
 	longestHurry = 8 * time.Second

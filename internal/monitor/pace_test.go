@@ -28,9 +28,9 @@ func TestPaceBoundsTheShareOfHashing(t *testing.T) {
 		percent float64
 		gap     time.Duration
 	}{
-		"a quick hash":                          {10 * time.Millisecond, catalog.Written, 1.25, 0},
-		"a slow hash":                           {240 * time.Millisecond, catalog.Written, 1.25, 20 * time.Second},
-		"a sign at every probe":                 {90 * time.Millisecond, catalog.Stirred, 1.25, 8 * time.Second},
+		"a quick hash":                          {10 * time.Millisecond, catalog.Written, 1.45, 0},
+		"a slow hash":                           {240 * time.Millisecond, catalog.Written, 1.45, 17 * time.Second},
+		"a sign at every probe":                 {90 * time.Millisecond, catalog.Stirred, 1.45, 8 * time.Second},
 		"a slow hash and a sign at every probe": {240 * time.Millisecond, catalog.Stirred, 3.01, 8 * time.Second},
 	} {
 		var p pace
