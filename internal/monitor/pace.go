@@ -9,7 +9,7 @@ import (
 // A probe that has hashed a database's catalogs is followed by a rest, in which routine
 // ones only glance. The rest lasts a multiple of the time that hashing takes.
 const (
-	restFactor, longestRest = 70, 30 * time.Second
+	restFactor, longestRest = 75, 30 * time.Second
 	// A sign of DDL cuts the rest short, but only once in as long, or in longestHurry: temporary
 	// tables give one too, and some servers can never rule DDL out. So does a judgement.
 	longestHurry = 8 * time.Second
@@ -29,13 +29,15 @@ type pace struct {
 
 func (p *pace) cost() time.Duration { return min(p.took[0], p.took[1]) }
 
-// due reports whether a routine probe that has seen writes is to hash now, and notes a sign of DDL that it heeds.
-func (p *pace) due(now time.Time, sign catalog.Sign) bool {
-	if sign == catalog.Stirred && now.Sub(p.hurriedAt) >= shortRest(p.cost()) {
+// due reports whether a routine probe that has seen writes is to hash now, and notes a sign of
+// DDL that it heeds. A rest with less than slack to go is over, so that the nearest probe ends it.
+func (p *pace) due(now time.Time, sign catalog.Sign, slack time.Duration) bool {
+	end := now.Add(slack)
+	if sign == catalog.Stirred && end.Sub(p.hurriedAt) >= shortRest(p.cost()) {
 		p.hurriedAt = now
 		return true
 	}
-	return now.Sub(p.hashedAt) >= min(restFactor*p.cost(), longestRest)
+	return end.Sub(p.hashedAt) >= min(restFactor*p.cost(), longestRest)
 }
 
 // rested returns from when a pair may again call for a probe that leaves no doubt.

@@ -28,7 +28,7 @@ func TestPaceBoundsTheShareOfHashing(t *testing.T) {
 		percent float64
 		gap     time.Duration
 	}{
-		"a quick hash":                          {10 * time.Millisecond, catalog.Written, 1.45, 0},
+		"a quick hash":                          {16 * time.Millisecond, catalog.Written, 1.61, 0},
 		"a slow hash":                           {240 * time.Millisecond, catalog.Written, 1.45, 17 * time.Second},
 		"a sign at every probe":                 {90 * time.Millisecond, catalog.Stirred, 1.45, 8 * time.Second},
 		"a slow hash and a sign at every probe": {240 * time.Millisecond, catalog.Stirred, 3.01, 8 * time.Second},
@@ -38,7 +38,7 @@ func TestPaceBoundsTheShareOfHashing(t *testing.T) {
 		start := time.Now()
 		for second := range seconds {
 			now := start.Add(time.Duration(second) * time.Second)
-			if p.due(now, c.sign) {
+			if p.due(now, c.sign, tick) {
 				p.settle(now, c.took)
 				spent += c.took
 			}

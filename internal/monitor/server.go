@@ -214,7 +214,7 @@ func (s *server) probeWithin(ctx context.Context, maxAge time.Duration) (err err
 			case sign == catalog.Still:
 				s.pace.settle(began, 0)
 				return nil
-			case !s.pace.due(began, sign):
+			case !s.pace.due(began, sign, maxAge):
 				s.pace.unsure = true
 				return nil
 			}
