@@ -11,7 +11,7 @@ import (
 
 func TestNotAllowed(t *testing.T) {
 	t.Run("no right", func(t *testing.T) {
-		launch(t, testConfig(t, sharedDB(t).DSN("app")), nil).wantError(ErrNotAllowed, "42501")
+		launch(t, testConfig(t, sharedDB(t).DSN("app")), nil).wantError(ErrNotAllowed, " to start ") // the wording differs by version
 	})
 	t.Run("pooler", func(t *testing.T) {
 		launch(t, testConfig(t, sharedDB(t).Pgbouncer(t, "monitor")), nil).wantError(ErrNotAllowed, "replication")

@@ -23,11 +23,11 @@ func TestDrawWithFewRights(t *testing.T) {
 	link := pgtest.NewLink(t, `CREATE TABLE plain (id int); CREATE TABLE "Closed*" (id int); CREATE TABLE guarded (id int);
 		ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; INSERT INTO plain VALUES (1), (NULL); INSERT INTO guarded VALUES (2)`)
 	pair := pairOf(t, link.Pub, link.Sub, "app")
+	link.Sub.Exec(t, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO app")
 	_, err := twin.Draw(t.Context(), pair, 5)
 	unbuildable(t, err, "Grant SELECT on the publisher's tables to app")
 
 	link.Pub.Exec(t, "GRANT SELECT ON plain, guarded TO app")
-	link.Sub.Exec(t, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO app")
 	b, err := twin.Draw(t.Context(), pair, 5)
 	must(t, err)
 	if samples := b.Publisher.Samples; len(samples) != 1 || *samples[0].Rows[0][0] != "1" || samples[0].Rows[1][0] != nil || b.Subscriber.Samples != nil {
