@@ -60,11 +60,13 @@ func (a *Assessor) Add(r Reading) Health {
 	if h.State == last.State {
 		h.Since = last.Since
 	}
+	// An origin that was advanced by hand may be past what is flushed, and has lost nothing by that.
+	end := max(r.Publisher.Flushed, r.Publisher.Inserted)
 	if slot := r.Publisher.Slot; slot != nil {
 		h.Behind = distance(applied(&r), r.Publisher.Flushed)
-		h.OriginAhead = slot.Confirmed > r.Publisher.Flushed
+		h.OriginAhead = slot.Confirmed > end
 	}
-	h.OriginAhead = h.OriginAhead || max(r.Subscriber.Origin, r.Subscriber.Worker.Received) > r.Publisher.Flushed
+	h.OriginAhead = h.OriginAhead || max(r.Subscriber.Origin, r.Subscriber.Worker.Received) > end
 	if r.Publisher.Timeline == 0 { // a standby has only to replay what it lacks
 		h.OriginAhead = false
 	}

@@ -282,3 +282,15 @@ func TestOneShot(t *testing.T) {
 		}
 	})
 }
+
+func TestOriginIsAheadOnlyPastTheEndOfTheLog(t *testing.T) {
+	for origin, ahead := range map[catalog.LSN]bool{1000: false, 1200: false, 1201: true} {
+		var a Assessor
+		h := a.Add(setting{major: 18}.reading(0, func(_ time.Duration, r *Reading) {
+			r.Publisher.Timeline, r.Publisher.Inserted, r.Subscriber.Origin = 1, 1200, origin
+		}))
+		if h.OriginAhead != ahead {
+			t.Errorf("at %d: ahead is %v", origin, h.OriginAhead)
+		}
+	}
+}

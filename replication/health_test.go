@@ -70,7 +70,7 @@ func TestStates(t *testing.T) {
 	t.Parallel()
 	p := observe(t, privateLink(t, pgtest.Subscriber(t), map[string]string{"max_slot_wal_keep_size": "16MB"}))
 	h := p.becomes(Idle, Halted)
-	if r := h.Reading; r.Publisher.Timeline != 1 || r.Publisher.MaxSlotWAL != 16*megabyte || !r.Publisher.Slot.Active || r.Publisher.Slot.SafeWAL <= 0 ||
+	if r := h.Reading; r.Publisher.Timeline != 1 || r.Publisher.Inserted < r.Publisher.Flushed || r.Publisher.MaxSlotWAL != 16*megabyte || !r.Publisher.Slot.Active || r.Publisher.Slot.SafeWAL <= 0 ||
 		!r.Subscriber.OriginHidden || r.Subscriber.RetryInterval.String() != "100ms" || r.Subscriber.Counted != (p.Sub.Server.Major >= 15) || h.OriginAhead {
 		t.Errorf("idle: %+v, %+v", h, r.Publisher.Slot)
 	}

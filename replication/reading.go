@@ -15,12 +15,14 @@ type Reading struct {
 }
 
 // PublisherReading is the publisher's part of a [Reading]. It is taken after
-// the subscriber's, so no sound position there is past Flushed.
+// the subscriber's, so no sound position there is past the end of its log.
 type PublisherReading struct {
 	// Started is when the server started, by its own clock.
 	Started time.Time
 	// Flushed is how far the log can be sent: on a standby, how far it is replayed.
 	Flushed catalog.LSN
+	// Inserted is the end of the log, with what is not flushed yet. It is 0 on a standby.
+	Inserted catalog.LSN
 	// Timeline is 0 on a standby.
 	Timeline uint32
 	// MaxSlotWAL is max_slot_wal_keep_size in bytes, or -1 for no limit.

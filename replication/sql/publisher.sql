@@ -26,6 +26,7 @@ SELECT pg_catalog.json_build_object(
     'Slot', (SELECT reading FROM slot),
     'Started', pg_catalog.pg_postmaster_start_time(),
     'Flushed', CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn() ELSE pg_catalog.pg_current_wal_flush_lsn() END,
+    'Inserted', CASE WHEN pg_catalog.pg_is_in_recovery() THEN '0/0' ELSE pg_catalog.pg_current_wal_insert_lsn() END,
     'Timeline', CASE WHEN NOT pg_catalog.pg_is_in_recovery()
         THEN ('x' || pg_catalog.left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_flush_lsn()), 8))::bit(32)::bigint END,
     'MaxSlotWAL', GREATEST(-1, pg_catalog.pg_size_bytes(pg_catalog.current_setting('max_slot_wal_keep_size')))
