@@ -60,8 +60,7 @@ func (a *Assessor) Add(r Reading) Health {
 	if h.State == last.State {
 		h.Since = last.Since
 	}
-	// An origin that was advanced by hand may be past what is flushed, and has lost nothing by that.
-	end := max(r.Publisher.Flushed, r.Publisher.Inserted)
+	end := r.Publisher.End()
 	if slot := r.Publisher.Slot; slot != nil {
 		h.Behind = distance(applied(&r), r.Publisher.Flushed)
 		h.OriginAhead = slot.Confirmed > end

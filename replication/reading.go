@@ -21,7 +21,7 @@ type PublisherReading struct {
 	Started time.Time
 	// Flushed is how far the log can be sent: on a standby, how far it is replayed.
 	Flushed catalog.LSN
-	// Inserted is the end of the log, with what is not flushed yet. It is 0 on a standby.
+	// Inserted is how far the log goes, flushed or not. It is 0 on a standby.
 	Inserted catalog.LSN
 	// Timeline is 0 on a standby.
 	Timeline uint32
@@ -98,3 +98,7 @@ type SyncReading struct {
 	// PID is its sync worker, or 0.
 	PID int
 }
+
+// End returns the end of the log. An origin that was advanced by hand may be past
+// what is flushed, and has lost nothing by that.
+func (r *PublisherReading) End() catalog.LSN { return max(r.Flushed, r.Inserted) }

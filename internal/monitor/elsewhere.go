@@ -49,7 +49,7 @@ func signOfElsewhere(link *diff.Link, r replication.Reading) string {
 	case received != 0 && received < link.Slot().Confirmed:
 		return "The slot of that name here is further on than anything that the subscription has received."
 	// A failover can leave a subscriber ahead too, but starts a new timeline.
-	case max(received, r.Subscriber.Origin) > r.Publisher.Flushed && (r.Publisher.Timeline == 1 || known != ""):
+	case max(received, r.Subscriber.Origin) > r.Publisher.End() && (r.Publisher.Timeline == 1 || known != ""):
 		return "The subscription is further on than this server's whole log."
 	case known != "" && received == 0:
 		return "The subscription was last seen to read from a server with another system identifier."
