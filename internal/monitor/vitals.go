@@ -51,7 +51,7 @@ type vitals struct {
 	// quietUntil gives the worker time for its next attempt after a repair, before
 	// the halt counts as one with another cause.
 	quietUntil time.Time
-	// queued is set while the backlog has yet to have its first turn, so that a halt is not told as unexplained.
+	// queued is set while the backlog has yet to be read, so that a halt is not told as unexplained.
 	queued bool
 }
 
@@ -85,7 +85,7 @@ func (c *checker) examine(ctx context.Context, link *diff.Link, result diff.Resu
 			return err
 		}
 		// A certain cause saves waiting for the worker to fail again.
-		if v.health.Decided() || (v.cause.Certain() || explained(result.Findings)) && len(v.health.SuspectSyncs) == 0 {
+		if v.health.Decided() && !v.unsearched() || (v.cause.Certain() || explained(result.Findings)) && len(v.health.SuspectSyncs) == 0 {
 			return nil
 		}
 		if err := v.learn(v.assessor.Decide(ctx, sample)); err != nil {
@@ -133,6 +133,9 @@ func (v *vitals) learn(health replication.Health, err error) error {
 			v.kind = "" // that halt is over, and a next one is to be looked into before it is told
 		}
 	case replication.Halted:
+		if v.kind != diff.Crashing && v.cause.Ending == replication.EndOfBacklog && v.cause.Transactions == 0 {
+			v.scanned = nil // the culprit may have come since
+		}
 		v.kind = diff.Crashing
 	case replication.CannotConnect:
 		v.kind = diff.Disconnected
@@ -155,6 +158,9 @@ func (v *vitals) summary(findings []diff.Finding) *summary.Health {
 	return health
 }
 
+// unsearched reports whether there is a halt whose cause has not been looked for.
+func (v *vitals) unsearched() bool { return v.kind == diff.Crashing && v.scanned == nil }
+
 // wantsScan reports whether the backlog is worth its cost to the publisher now.
 func (v *vitals) wantsScan(subscriber *catalog.Snapshot, first bool) bool {
 	if v.scanned == subscriber && time.Now().Before(v.rescanAt) {
@@ -165,7 +171,7 @@ func (v *vitals) wantsScan(subscriber *catalog.Snapshot, first bool) bool {
 	case replication.Halted, replication.Disabled:
 		return true
 	case replication.Undecided:
-		return first && v.health.Suspect
+		return first && v.health.Suspect || v.unsearched()
 	case replication.Slow:
 		// It may be a worker that takes long to get to its error.
 		return len(worker.Worker.Blockers) == 0 && (worker.ApplyErrors > 0 || !worker.Counted) && (first || time.Since(v.health.Since) > slowFor)
@@ -214,7 +220,9 @@ func (c *checker) diagnose(ctx context.Context, v *vitals, link diff.Link, resul
 	if err != nil {
 		return err
 	}
-	return v.learn(v.assessor.Add(reading), nil)
+	err = v.learn(v.assessor.Add(reading), nil)
+	v.queued = !first && v.unsearched()
+	return err
 }
 
 func (c *checker) withSource(ctx context.Context, link diff.Link, result diff.Result, reading replication.Reading, work func(backlog.Source) error) error {
