@@ -54,13 +54,22 @@ func stop(t *testing.T, link *pgtest.Link) {
 	})
 }
 
-// dropSlot takes the slot from under an enabled subscription, and then runs more in the same statement.
+// dropSlot takes the slot from under an enabled subscription, and runs more at once. It
+// polls by itself: pg_terminate_backend waits in steps as long as the worker takes to come back.
 func dropSlot(t *testing.T, link *pgtest.Link, more string) {
 	t.Helper()
-	pgtest.Eventually(t, "the slot to be dropped", func() bool {
-		return link.Pub.Try(fmt.Sprintf(`SELECT pg_terminate_backend(active_pid, 5000), pg_drop_replication_slot(slot_name) %s
-			FROM pg_replication_slots WHERE slot_name = '%s'`, more, link.Name)) == nil
-	})
+	link.Pub.Exec(t, fmt.Sprintf(`DO $$ BEGIN
+		FOR attempt IN 1..10000 LOOP
+			PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '%[1]s';
+			BEGIN
+				PERFORM pg_drop_replication_slot('%[1]s');
+				RETURN;
+			EXCEPTION WHEN object_in_use THEN
+				PERFORM pg_sleep(0.005);
+			END;
+		END LOOP;
+		RAISE 'the slot stays in use';
+	END $$; %[2]s`, link.Name, more))
 }
 
 // keepWriting commits one small transaction after another, until the test ends.

@@ -49,7 +49,7 @@ func TestSlotMadeAnewLosesChanges(t *testing.T) {
 		pgtest.Eventually(t, "the slot's count", func() bool { return link.Pub.Value(t, "SELECT total_txns >= 20 FROM pg_stat_replication_slots") == "t" })
 		d := dbaOf(t, link, "app").with(slack.webhook()).watch()
 		d.signal(syscall.SIGSTOP)
-		dropSlot(t, link, ", "+makeSlot(link))
+		dropSlot(t, link, "SELECT "+makeSlot(link))
 		d.signal(syscall.SIGCONT)
 		slack.until("lost-changes")
 	})
