@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/schemalag/schemalag/catalog"
 	"github.com/schemalag/schemalag/diff"
 	"github.com/schemalag/schemalag/internal/ident"
 	"github.com/schemalag/schemalag/internal/store"
@@ -86,10 +87,14 @@ func lossBetween(before, after replication.Health) string {
 
 // followWorkers reads the subscriber again if a link without a slot has begun or
 // ceased to receive. That tells a missing slot from another publisher, and
-// changes no catalog. It reports whether the subscriber answered.
+// changes no catalog. It reports whether both sides answered.
 func (l *loop) followWorkers(ctx context.Context) bool {
+	slotless := func(s *catalog.Subscription) bool {
+		_, ours := l.memory.Matched[s.Name]
+		return ours && l.pub.snap.Slot(s.Slot) == nil
+	}
 	for _, s := range l.sub.snap.Subscriptions {
-		if _, ours := l.memory.Matched[s.Name]; !ours || l.pub.snap.Slot(s.Slot) != nil {
+		if !slotless(s) {
 			continue
 		}
 		var reading replication.Reading
@@ -97,9 +102,15 @@ func (l *loop) followWorkers(ctx context.Context) bool {
 			reading, err = l.sampler(&diff.Link{Reader: s})(ctx)
 			return err
 		}) == nil && (reading.Subscriber.Worker.Received != 0) != s.Receiving {
-			l.dirty, l.sub.err = true, l.sub.read(ctx)
-			return l.sub.err == nil
+			if l.dirty, l.sub.err = true, l.sub.read(ctx); l.sub.err != nil {
+				return false
+			}
+			break
 		}
+	}
+	// A worker may be receiving from a slot that was made after the slots were read.
+	if slices.ContainsFunc(l.sub.snap.Subscriptions, func(s *catalog.Subscription) bool { return s.Receiving && slotless(s) }) {
+		return l.readSlots(ctx)
 	}
 	return true
 }

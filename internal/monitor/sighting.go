@@ -72,6 +72,11 @@ func (l *loop) followSlots(ctx context.Context) bool {
 	if l.outcome != nil && !slices.ContainsFunc(l.outcome.Links, func(link Link) bool { return slices.ContainsFunc(link.Live, pending) }) && !l.dirty {
 		return true
 	}
+	return l.readSlots(ctx)
+}
+
+// readSlots brings the publisher's slots up to date, and reports whether it answered.
+func (l *loop) readSlots(ctx context.Context) bool {
 	l.pub.err = l.pub.use(ctx, probeTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		snap, err := l.pub.snap.WithSlots(ctx, conn)
 		if err != nil {
