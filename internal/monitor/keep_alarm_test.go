@@ -46,7 +46,8 @@ func TestSlackHearsOfAStateThatFails(t *testing.T) {
 		_, next := start(t, config.Overrides{StateDSN: state.DSN("app") + "&password=s3cret"})
 		beside.Exec(t, "ALTER DATABASE "+state.Name+" ALLOW_CONNECTIONS false")
 		beside.Exec(t, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '"+state.Name+"'")
-		next("cannot record or alert", "not currently accepting connections")
+		// The latest error is either that of an ended connection or that of a refused one.
+		next("cannot record or alert", "Cause: the state", "/"+state.Name+": ")
 		beside.Exec(t, "ALTER DATABASE "+state.Name+" ALLOW_CONNECTIONS true")
 		next("Resolved: ", "can use its state again")
 	})
